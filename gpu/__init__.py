@@ -1,0 +1,1 @@
+"""Rendering on OpenCL devices. Knows nothing of HTTP."""
