@@ -1,0 +1,88 @@
+"""uvicorn's HTTP/1.1 connection, with what it lacks: work ends when its client leaves, and no client can dawdle."""
+
+import asyncio
+from http import HTTPStatus
+from typing import Any
+
+from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
+
+from service.errors import ProblemError
+from service.settings import Settings
+
+LONGEST_URL = 2**16 - 1  # all that the parser takes
+LARGEST_HEAD = 2**18  # a Referer may be as long as the URL
+
+
+class Connection(HttpToolsProtocol):
+    def __init__(self, settings: Settings, **arguments: Any) -> None:
+        super().__init__(**arguments)
+        self._settings = settings
+        self._stalled: asyncio.TimerHandle | None = None
+        self.url = b""
+        self.lost = False
+        # The gate finds this object in each scope and names the task to cancel, which is far cheaper than a second
+        # task for each request to listen for the disconnect.
+        self.task: asyncio.Task[object] | None = None
+        self.app_state = {**self.app_state, "connection": self}
+
+    def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
+        super().connection_made(transport)
+        if len(self.connections) > self._settings.max_connections:
+            self._refuse(ProblemError(503, "The service has too many connections", headers={"retry-after": "1"}))
+        else:
+            self._hang_up_at(self.loop.time() + self._settings.keep_alive_seconds)
+
+    def connection_lost(self, exc: Exception | None) -> None:
+        super().connection_lost(exc)
+        self._unset_keepalive_if_required()
+        self._end_stall()
+        self.lost = True
+        self.app_state = {}
+        if self.task:
+            self.task.cancel()
+
+    def data_received(self, data: bytes) -> None:
+        super().data_received(data)
+        scope: Any = self.scope or {}
+        if "method" not in scope:  # the head goes on
+            scope["head_bytes"] = scope.get("head_bytes", 0) + len(data)
+            if scope["head_bytes"] > LARGEST_HEAD:
+                self.send_400_response("")
+        if self.cycle is None or self.cycle.response_complete:  # or the body of a request that was refused goes on
+            self._hang_up_at(scope.setdefault("hang_up_at", self.loop.time() + self._settings.client_seconds))
+
+    def _hang_up_at(self, time: float) -> None:
+        self.timeout_keep_alive_task = self.loop.call_at(time, self.timeout_keep_alive_handler)
+
+    def timeout_keep_alive_handler(self) -> None:
+        self.transport.abort()  # closing would wait for a client that does not read
+
+    def pause_writing(self) -> None:
+        super().pause_writing()
+        self._stalled = self.loop.call_later(self._settings.client_seconds, self.transport.abort)
+
+    def resume_writing(self) -> None:
+        super().resume_writing()
+        self._end_stall()
+
+    def _end_stall(self) -> None:
+        if self._stalled:
+            self._stalled.cancel()
+            self._stalled = None
+
+    def send_400_response(self, msg: str) -> None:
+        if len(self.url) > LONGEST_URL:
+            self._refuse(ProblemError(414, f"The URL is too long; the most is {LONGEST_URL:,} bytes"))
+        elif msg:
+            self._refuse(ProblemError(400, "The request is not well-formed HTTP/1.1"))
+        else:
+            self._refuse(ProblemError(431, f"The headers are too large; the most is {LARGEST_HEAD:,} bytes"))
+
+    def _refuse(self, problem: ProblemError) -> None:
+        if self.transport.is_closing():
+            return
+        response = problem.response()
+        status = f"HTTP/1.1 {problem.status} {HTTPStatus(problem.status).phrase}".encode()
+        lines = [status, *(b": ".join(header) for header in response.raw_headers), b"connection: close"]
+        self.transport.write(b"\r\n".join([*lines, b"", response.body]))
+        self.transport.close()

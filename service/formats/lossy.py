@@ -1,0 +1,39 @@
+"""JPEG and WebP, by Pillow."""
+
+import asyncio
+import io
+from typing import Any
+
+from PIL import Image
+
+from gpu.job import Strides
+
+LONGEST_SIDES = {"jpeg": 65_500, "webp": 16_383}
+
+# Filaments are one pixel wide, so JPEG keeps its colour at full resolution.
+_OPTIONS: dict[str, dict[str, Any]] = {
+    "jpeg": {"quality": 90, "subsampling": "4:4:4"},
+    "webp": {"quality": 90, "method": 1},
+}
+
+
+class LossyEncoder:
+    def __init__(self, format: str, rows: int, columns: int, transparent: bool) -> None:
+        self.packing = Strides(4 * columns, 4 * columns * rows)
+        self.peak_bytes = self.packing.matrix_bytes * (2 if format == "jpeg" else 4)
+        self._format = format
+        self._size = columns, rows
+        self._mode = "RGBA" if transparent and format == "webp" else "RGBX"
+
+    def encode_band(self, band: memoryview) -> bytes:
+        return bytes(band)
+
+    async def assemble(self, bands: list[bytes]) -> list[bytes]:
+        return [await asyncio.to_thread(self._compress, bands)]
+
+    def _compress(self, bands: list[bytes]) -> bytes:
+        picture = Image.frombuffer(self._mode, self._size, b"".join(bands), "raw", self._mode, 0, 1)
+        bands.clear()
+        file = io.BytesIO()
+        picture.save(file, self._format, **_OPTIONS[self._format])
+        return file.getvalue()

@@ -1,0 +1,248 @@
+"""From a request's fields to a render job. Every rule that relates one field to another is here."""
+
+import hashlib
+import importlib.metadata
+import json
+from functools import cache
+from typing import NamedTuple
+
+import numpy as np
+
+from gpu.errors import RefusedError
+from gpu.job import Auto, Border, Coloring, DataType, Formula, RenderJob, Value, View, element_bytes
+from gpu.version import renderer_version
+from service.formats import MEDIA_TYPES, PICTURE_FORMATS
+from service.formats.arrays import ArrayEncoder, npy_header
+from service.formats.base import Encoder
+from service.formats.lossy import LONGEST_SIDES, LossyEncoder
+from service.formats.png import PngEncoder
+from service.palettes import DEFAULT_PALETTE, resolve_palette
+from service.schemas.border import BorderFields
+from service.schemas.descriptor import Descriptor
+from service.schemas.elements import largest_exact_integer, numpy_type, pack_element
+from service.schemas.limits import DEFAULT_LIMITS, Limits
+from service.schemas.render import Format, RenderFields, RenderRequest
+
+Headers = list[tuple[bytes, bytes]]
+
+DEFAULT_TYPES: dict[Value, DataType] = {"count": "int32", "smooth": "float64", "distance": "float32", "color": "rgba8"}
+MOST_SMOOTH_IN_FLOAT16 = 65_000
+
+_DEFAULT_INSIDE = {"smooth": "inf", "distance": "0", "color": "000000"}
+
+
+class Plan(NamedTuple):
+    """All of a render but where it lies, so that one plan serves every tile of a map."""
+
+    template: RenderJob  # with no views
+    format: Format
+    encoder: Encoder
+    samples: int
+    headers: Headers  # those that are known before rendering
+    digest: bytes  # of everything here that decides the bytes of the result
+
+    def job(self, *views: View) -> RenderJob:
+        return RenderJob(views, *self.template[1:])
+
+
+def plan_request(request: RenderRequest, limits: Limits = DEFAULT_LIMITS) -> tuple[Plan, RenderJob]:
+    regions = request.region if isinstance(request.region, list) else [request.region]
+    batch = len(regions) if isinstance(request.region, list) else None
+    plan = make_plan(request, request.descriptor, request.format, request.border, limits, batch=batch)
+    rows, columns = _valid_size(request.descriptor, plan.template.border)
+    return plan, plan.job(*(region.view(rows, columns) for region in regions))
+
+
+def make_plan(
+    fields: RenderFields,
+    descriptor: Descriptor,
+    format: Format | None,
+    border: BorderFields | None,
+    limits: Limits,
+    *,
+    batch: int | None = None,
+    tile: bool = False,
+) -> Plan:
+    """`batch` is the length of a list of regions. A `tile` must meet its neighbours with no seam."""
+    matrices = batch or 1
+    format = format or _default_format(fields, descriptor)
+    value, data_type = _value_and_type(fields, descriptor, format)
+    _check_format(format, descriptor, matrices)
+    samples = _count_samples(descriptor, matrices, fields.antialias, limits)
+    limit = _iteration_limit(fields, value, data_type, limits, tile)
+    inside = _inside(fields, value, data_type, limit)
+    frame = border.for_elements(numpy_type(data_type)) if border else Border()
+    height, width = _valid_size(descriptor, frame)
+
+    strides = descriptor.strides(element_bytes(data_type))
+    if (size := matrices * strides.matrix_bytes) > limits.max_output_bytes:
+        raise RefusedError(
+            "descriptor", f"takes {size:,} bytes; the most is {limits.max_output_bytes:,}, so ask for it in parts"
+        )
+    transparent = any(element[3:] != b"\xff" for element in (inside, frame.element) if element)
+    encoder = _encoder(format, descriptor, data_type, batch, transparent)
+    template = RenderJob(
+        views=(),
+        rows=descriptor.rows,
+        columns=descriptor.columns,
+        value=value,
+        data_type=data_type,
+        packing=encoder.packing,
+        max_iterations=limit,
+        inside=inside,
+        formula=_formula(fields),
+        coloring=_coloring(fields, value, tile),
+        border=frame,
+        device=fields.device or None,
+        local_size=fields.local_size,
+    )
+
+    headers = [(b"content-type", MEDIA_TYPES[format].encode())]
+    if format == "raw":
+        headers.append(descriptor_header(descriptor, matrices, data_type, *strides))
+    if border:
+        headers.append(valid_area_header(frame.left, frame.top, width, height))
+    digest = hashlib.blake2b(repr((_version(), format, batch, template)).encode(), digest_size=16).digest()
+    return Plan(template, format, encoder, samples, headers, digest)
+
+
+def descriptor_header(
+    descriptor: Descriptor, matrices: int, data_type: DataType, row_bytes: int, matrix_bytes: int
+) -> tuple[bytes, bytes]:
+    shape = {"rows": descriptor.rows, "columns": descriptor.columns, "matrices": matrices, "dataType": data_type}
+    return b"x-descriptor", json.dumps(shape | {"rowBytes": row_bytes, "matrixBytes": matrix_bytes}).encode()
+
+
+def valid_area_header(start_x: int, start_y: int, width: int, height: int) -> tuple[bytes, bytes]:
+    area = {"startX": start_x, "startY": start_y, "width": width, "height": height}
+    return b"x-valid-area", json.dumps(area).encode()
+
+
+@cache
+def _version() -> str:
+    return f"{importlib.metadata.version('tilebrot')} {renderer_version()}"
+
+
+def _default_format(fields: RenderFields, descriptor: Descriptor) -> Format:
+    if descriptor.stride_field:
+        return "raw"
+    return "png" if fields.value in (None, "color") and descriptor.data_type in (None, "rgba8") else "npy"
+
+
+def _value_and_type(fields: RenderFields, descriptor: Descriptor, format: Format) -> tuple[Value, DataType]:
+    value = fields.value or ("color" if format in PICTURE_FORMATS or descriptor.data_type == "rgba8" else "count")
+    data_type = descriptor.data_type or DEFAULT_TYPES[value]
+    if format in PICTURE_FORMATS and value != "color":
+        raise RefusedError("value", f"{format} holds only color; for {value}, use the format raw or npy")
+    if value == "color" and data_type != "rgba8":
+        raise RefusedError("descriptor.dataType", f"color is rgba8; {data_type} is for numbers, as raw or npy")
+    if value != "color" and data_type == "rgba8":
+        raise RefusedError("descriptor.dataType", f"rgba8 holds only color; for {value}, use {DEFAULT_TYPES[value]}")
+    if value in ("smooth", "distance") and not data_type.startswith("float"):
+        raise RefusedError("descriptor.dataType", f"{data_type} cannot hold {value}; use float16, float32 or float64")
+    return value, data_type
+
+
+def _check_format(format: Format, descriptor: Descriptor, matrices: int) -> None:
+    if descriptor.matrices not in (None, matrices):
+        raise RefusedError("descriptor.matrices", f"must be {matrices}, the number of regions, or be left out")
+    if format != "raw" and (field := descriptor.stride_field):
+        raise RefusedError(f"descriptor.{field}", f"strides are for the format raw, not {format}")
+    if format in PICTURE_FORMATS and matrices > 1:
+        raise RefusedError("format", f"{format} holds one matrix; for a list of {matrices} regions, use raw or npy")
+    if format in LONGEST_SIDES and max(descriptor.rows, descriptor.columns) > LONGEST_SIDES[format]:
+        raise RefusedError("format", f"{format} holds at most {LONGEST_SIDES[format]:,} pixels a side; use png")
+
+
+def _count_samples(descriptor: Descriptor, matrices: int, antialias: int, limits: Limits) -> int:
+    for name, side in (("rows", descriptor.rows), ("columns", descriptor.columns)):
+        if side > limits.max_side:
+            raise RefusedError(f"descriptor.{name}", f"is {side:,} with any border; the most is {limits.max_side:,}")
+    if (pixels := matrices * descriptor.rows * descriptor.columns) > limits.max_pixels:
+        raise RefusedError(
+            "descriptor", f"has {pixels:,} pixels in all; the most is {limits.max_pixels:,}, so ask for it in parts"
+        )
+    if (samples := pixels * antialias**2) > limits.max_samples:
+        raise RefusedError(
+            "antialias", f"makes {samples:,} samples; the most is {limits.max_samples:,}, so lower it or the size"
+        )
+    return samples
+
+
+def _iteration_limit(fields: RenderFields, value: Value, data_type: DataType, limits: Limits, tile: bool) -> int | Auto:
+    capacity = limits.max_iterations
+    if value == "count":
+        capacity = min(capacity, largest_exact_integer(numpy_type(data_type)))
+    elif value == "smooth" and data_type == "float16":
+        capacity = min(capacity, MOST_SMOOTH_IN_FLOAT16)
+    if fields.max_iterations == "auto":
+        return Auto(capacity, every_pixel=tile)
+    if fields.max_iterations > limits.max_iterations:
+        raise RefusedError("maxIterations", f"must be auto, or at most {limits.max_iterations}")
+    if fields.max_iterations > capacity:
+        raise RefusedError(
+            "descriptor.dataType",
+            f"{data_type} holds {value} only up to {capacity}, but maxIterations is {fields.max_iterations}; "
+            f"lower that, or use {DEFAULT_TYPES[value]}",
+        )
+    return fields.max_iterations
+
+
+def _inside(fields: RenderFields, value: Value, data_type: DataType, limit: int | Auto) -> bytes:
+    dtype = numpy_type(data_type)
+    if fields.inside_value is not None:
+        text = fields.inside_value
+    elif value == "count":
+        text = str(largest_exact_integer(dtype) if isinstance(limit, Auto) else limit)
+    else:
+        text = _DEFAULT_INSIDE[value]
+    return pack_element(text, dtype, "insideValue")
+
+
+def _valid_size(descriptor: Descriptor, border: Border) -> tuple[int, int]:
+    rows, columns = descriptor.rows - border.top - border.bottom, descriptor.columns - border.left - border.right
+    if rows < 1 or columns < 1:
+        raise RefusedError(
+            "border",
+            f"leaves no valid area in {descriptor.rows} rows and {descriptor.columns} columns, which include it",
+        )
+    return rows, columns
+
+
+def _formula(fields: RenderFields) -> Formula:
+    if (fields.julia_re is None) != (fields.julia_im is None):
+        missing = "juliaRe" if fields.julia_re is None else "juliaIm"
+        raise RefusedError(missing, "is required too: a Julia set takes both juliaRe and juliaIm")
+    julia = None if fields.julia_re is None else (fields.julia_re, fields.julia_im)
+    return Formula(fields.power, julia, fields.escape_radius)
+
+
+def _coloring(fields: RenderFields, value: Value, tile: bool) -> Coloring | None:
+    try:
+        palette = resolve_palette(DEFAULT_PALETTE if fields.palette is None else fields.palette)
+    except ValueError as error:
+        raise RefusedError("palette", str(error)) from None
+    if tile and fields.color_period == "fit":
+        raise RefusedError("colorPeriod", "fit would leave seams between tiles; send a render's X-Color-Period instead")
+    if value == "color":
+        return Coloring(palette, fields.color_period, fields.color_offset % 1, fields.shading, fields.antialias)
+    if fields.antialias > 1:
+        raise RefusedError("antialias", f"averages colours only; for {value} leave it out, or ask for more pixels")
+    return None
+
+
+def _encoder(
+    format: Format, descriptor: Descriptor, data_type: DataType, batch: int | None, transparent: bool
+) -> Encoder:
+    rows, columns = descriptor.rows, descriptor.columns
+    if format == "png":
+        return PngEncoder(rows, columns, 4 if transparent else 3)
+    if format in PICTURE_FORMATS:
+        return LossyEncoder(format, rows, columns, transparent)
+    strides = descriptor.strides(element_bytes(data_type))
+    if format == "raw":
+        return ArrayEncoder(strides, batch or 1)
+    shape = (batch, rows, columns) if batch else (rows, columns)
+    if data_type == "rgba8":
+        return ArrayEncoder(strides, batch or 1, npy_header((*shape, 4), np.dtype(np.uint8)))
+    return ArrayEncoder(strides, batch or 1, npy_header(shape, numpy_type(data_type)))

@@ -1,0 +1,69 @@
+"""The one way from a job to a file: admission, the deadline, the pool and the encoder."""
+
+import asyncio
+import time
+from typing import NamedTuple
+
+from gpu.pool import Pool
+
+from gpu.job import RenderJob, Summary
+from service.admission import Admission
+from service.errors import ProblemError
+from service.plan import Plan
+
+
+class Rendered(NamedTuple):
+    parts: list[bytes]
+    summary: Summary
+
+
+class Renderer:
+    def __init__(self, pool: Pool, admission: Admission, deadline_seconds: float) -> None:
+        self._pool = pool
+        self._admission = admission
+        self._seconds = deadline_seconds
+        # Oldest first. One look at these on each tick costs far less than a timer for each tile.
+        self._running: dict[asyncio.Task[object], tuple[float, RenderJob]] = {}
+        self._expired: dict[asyncio.Task[object], ProblemError] = {}
+
+    @property
+    def running(self) -> int:
+        return len(self._running)
+
+    async def render(self, plan: Plan, job: RenderJob) -> Rendered:
+        task = asyncio.current_task()
+        assert task
+        claim = self._admission.claim_render(plan.samples, plan.encoder.peak_bytes)
+        self._running[task] = time.monotonic() + self._seconds, job
+        try:
+            bands, summary = await self._pool.render(job, plan.encoder.encode_band)
+            started = time.perf_counter()
+            parts = await plan.encoder.assemble(bands)
+            summary.encode_seconds += time.perf_counter() - started
+            return Rendered(parts, summary)
+        except asyncio.CancelledError:
+            if task in self._expired and not task.uncancel():
+                raise self._expired[task] from None
+            raise
+        finally:
+            del self._running[task]
+            self._expired.pop(task, None)
+            self._admission.release(claim)
+
+    def end_overdue(self) -> None:
+        now = time.monotonic()
+        for task, (deadline, job) in self._running.items():
+            if deadline > now:
+                break
+            if task not in self._expired:
+                self._expired[task] = deadline_problem(self._seconds, self._pool.orbit_progress(job))
+                task.cancel()
+
+
+def deadline_problem(seconds: float, progress: float | None) -> ProblemError:
+    """`progress` is that of the reference orbit, if the work still waits for one."""
+    passed = f"The deadline of {seconds:g} s passed"
+    if progress is None:
+        return ProblemError(504, f"{passed}; ask for fewer pixels or a lower maxIterations")
+    detail = f"{passed} with {progress:.0%} of the reference orbit done. That work is kept: send the request again"
+    return ProblemError(504, detail, headers={"retry-after": "1"}, progress=progress)

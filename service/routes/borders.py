@@ -1,0 +1,70 @@
+"""Borders round the caller's own matrices."""
+
+import asyncio
+
+from fastapi import APIRouter, Request, Response
+
+from gpu.job import BorderJob
+from service.answers import Answer, device_headers
+from service.errors import about_fields
+from service.formats import MEDIA_TYPES
+from service.formats.arrays import view_npy
+from service.openapi import DEVICE_HEADERS, binary_body, binary_responses, parameters
+from service.plan import descriptor_header, valid_area_header
+from service.reading import read_body, read_query
+from service.schemas.base import printable, query_spelling
+from service.schemas.matrices import BordersQuery
+from service.state import service_of
+
+router = APIRouter(tags=["Matrices"])
+
+RAW, NPY = MEDIA_TYPES["raw"], MEDIA_TYPES["npy"]
+UNSTATED = ("", "application/x-www-form-urlencoded")  # what curl and urllib send unless they are told
+
+
+@router.post(
+    "/v1/borders",
+    summary="Fill the borders of your own matrices",
+    response_class=Response,
+    responses=binary_responses("The same bytes, with only the border changed", (RAW, NPY), DEVICE_HEADERS),
+    openapi_extra=parameters(BordersQuery) | binary_body(RAW, NPY),
+)
+async def fill_borders(request: Request) -> Response:
+    """The body is raw bytes, described by the query, or an npy file. A border that does not fit is refused."""
+    service = service_of(request)
+    query = read_query(request, BordersQuery)
+    media_type = _media_type(request, query)
+    headers = [(b"content-type", media_type.encode())]
+    with query_spelling():
+        if media_type == NPY:
+            query.check_npy()
+            body = await read_body(request, service.settings.max_upload_bytes)
+            matrices = query.rows_and_columns_last(view_npy(body))
+        else:
+            descriptor, strides = query.raw_layout()
+            body = await read_body(request, service.settings.max_upload_bytes)
+            matrices = query.view_raw(body, descriptor, strides)
+            assert descriptor.data_type
+            headers.append(descriptor_header(descriptor, len(matrices), descriptor.data_type, *strides))
+        fields = query.border_fields()
+        assert fields  # the mode is required
+        border = fields.for_elements(matrices.dtype)
+    rows, columns = query.valid_area(border, *matrices.shape[-2:])
+    framed = matrices[
+        ...,
+        rows.start - border.top : rows.stop + border.bottom,
+        columns.start - border.left : columns.stop + border.right,
+    ]
+    async with asyncio.timeout(service.settings.deadline_seconds):
+        summary = await service.pool.fill_border(BorderJob(framed, border, query.device or None))
+    headers += [valid_area_header(columns.start, rows.start, len(columns), len(rows)), *device_headers(summary)]
+    return Answer(request, [body], headers, summary)
+
+
+def _media_type(request: Request, query: BordersQuery) -> str:
+    stated = request.headers.get("content-type", "").partition(";")[0].strip().lower()
+    if stated in UNSTATED:
+        return RAW if query.rows or query.columns else NPY
+    if stated not in (RAW, NPY):
+        raise about_fields(415, ("Content-Type", f"must be {RAW} or {NPY}, not {printable(stated)}"))
+    return stated

@@ -1,0 +1,70 @@
+"""The devices, and the row stride that suits each."""
+
+import math
+
+from fastapi import APIRouter, Request
+from pydantic import Field
+
+from gpu.errors import RefusedError
+from gpu.job import element_bytes
+from service.openapi import parameters
+from service.reading import read_query
+from service.schemas.base import Model, Reply, printable
+from service.schemas.descriptor import AnyDataType, round_up
+from service.schemas.numbers import Positive
+from service.schemas.render import DeviceKey
+from service.state import service_of
+
+router = APIRouter(tags=["Devices"])
+
+
+class DeviceEntry(Reply):
+    key: str = Field(description="Safe in a URL, and the same after a restart")
+    name: str
+    type: str = Field(description="gpu, cpu or accelerator")
+    platform: str
+    vendor: str
+    driver: str
+    compute_units: int
+    memory_bytes: int
+    doubles: bool = Field(description="Whether it has 64-bit floats; pictures are as exact without them")
+    local_size: tuple[int, int] = Field(description="The work-group shape that it uses unless a request names one")
+    max_work_group_size: int = Field(description="The most that a local size's two numbers may multiply to")
+    max_work_item_sizes: tuple[int, int] = Field(description="The most that each of them may be")
+    row_alignment: int = Field(description="Rows suit it when their stride is a multiple of so many bytes")
+
+
+class DeviceList(Reply):
+    best: str
+    devices: list[DeviceEntry]
+
+
+class RowQuery(Model):
+    columns: Positive = Field(examples=[640])
+    data_type: AnyDataType = "int32"
+    device: DeviceKey | None = Field(None, description="A key from /v1/devices. By default, the best device")
+
+
+class RowBytes(Reply):
+    row_bytes: int
+
+
+@router.get("/v1/devices", summary="List the devices, best first")
+async def list_devices(request: Request) -> DeviceList:
+    read_query(request, Model)
+    devices = service_of(request).devices
+    return DeviceList(best=devices[0].key, devices=[DeviceEntry.model_validate(each._asdict()) for each in devices])
+
+
+@router.get("/v1/row-bytes", summary="Recommend a row stride", openapi_extra=parameters(RowQuery))
+async def recommend_row_bytes(request: Request) -> RowBytes:
+    service = service_of(request)
+    query = read_query(request, RowQuery)
+    if query.columns > service.settings.max_side:
+        raise RefusedError("columns", f"must be at most {service.settings.max_side}, not {query.columns}")
+    devices = {device.key: device for device in service.devices}
+    if query.device and query.device not in devices:
+        raise RefusedError("device", f"there is no device {printable(query.device)}; the keys are {', '.join(devices)}")
+    device = devices[query.device] if query.device else service.devices[0]
+    size = element_bytes(query.data_type)
+    return RowBytes(row_bytes=round_up(query.columns * size, math.lcm(device.row_alignment, size)))

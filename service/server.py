@@ -1,0 +1,98 @@
+"""One HTTP process: its workers, its application and uvicorn."""
+
+import asyncio
+import contextlib
+import functools
+import gc
+import logging
+import multiprocessing
+import signal
+import socket
+import threading
+from collections.abc import Callable, Iterator, Sequence
+
+import uvicorn
+from gpu.devices import Device
+
+from service.app import create_app
+from service.connection import Connection
+from service.ledger import Ledger
+from service.routes import find_routers
+from service.settings import Settings
+from service.state import Service
+
+logger = logging.getLogger(__name__)
+
+
+class _Server(uvicorn.Server):
+    def __init__(self, config: uvicorn.Config, service: Service) -> None:
+        super().__init__(config)
+        self._service = service
+
+    @contextlib.contextmanager
+    def capture_signals(self) -> Iterator[None]:
+        yield  # they are caught for longer than uvicorn runs
+
+    def abandon(self) -> None:
+        self.should_exit = self.force_exit = True
+
+    async def run_with_workers(self, listener: socket.socket, on_ready: Callable[[], None]) -> None:
+        ticking = asyncio.create_task(self._tick())
+        try:
+            await self._service.pool.start()
+            _calm_collector()
+            on_ready()
+            await self.serve([listener])
+        finally:
+            ticking.cancel()
+            for task in (unfinished := list(self.server_state.tasks)):
+                task.cancel()
+            if unfinished:
+                await asyncio.wait(unfinished, timeout=1)
+            await self._service.pool.close()
+
+    async def _tick(self) -> None:
+        while True:
+            self._service.tick()
+            await asyncio.sleep(0.1)
+
+
+def _calm_collector() -> None:
+    """Requests leave almost no cycles, so looking for them as often as Python does by default is wasted."""
+    gc.freeze()
+    gc.set_threshold(20_000, 10, 10)
+
+
+def run_server(
+    settings: Settings,
+    devices: Sequence[Device],
+    listener: socket.socket,
+    ledger: Ledger,
+    process: int,
+    on_ready: Callable[[], None],
+) -> None:
+    """Serves until SIGINT or SIGTERM, or until the supervising process is gone."""
+    routers = find_routers()
+    paths = [getattr(route, "path_format", "") for router in routers for route in router.routes]
+    service = Service(settings, devices, paths, ledger, process)
+    config = uvicorn.Config(
+        create_app(routers, service),
+        http=functools.partial(Connection, settings),  # type: ignore[arg-type]
+        ws="none",
+        lifespan="off",
+        interface="asgi3",
+        log_config=None,
+        access_log=False,
+        proxy_headers=False,
+        server_header=False,
+        backlog=settings.max_connections,
+        timeout_keep_alive=settings.keep_alive_seconds,
+        timeout_graceful_shutdown=settings.drain_seconds,
+    )
+    server = _Server(config, service)
+    signal.signal(signal.SIGINT, server.handle_exit)
+    signal.signal(signal.SIGTERM, server.handle_exit)
+    if parent := multiprocessing.parent_process():
+        threading.Thread(target=lambda: (parent.join(), server.abandon()), daemon=True).start()  # type: ignore[func-returns-value]
+    with asyncio.Runner(loop_factory=config.get_loop_factory()) as runner:
+        runner.run(server.run_with_workers(listener, on_ready))
