@@ -16,6 +16,7 @@ _EXPOSED = (
     b"ETag, Retry-After, Server-Timing, X-Cache, X-Color-Period, X-Descriptor, X-Device, X-Elapsed-Ms, X-Kernel-Ms, "
     b"X-Local-Size, X-Max-Iterations, X-Request-Id, X-Undecided-Pixels, X-Valid-Area",
 )
+_ALLOWED = "Authorization, Cache-Control, Content-Type, If-None-Match, X-Request-Id, *"
 _ANY_ORIGIN = [(b"access-control-allow-origin", b"*"), _EXPOSED]
 
 
@@ -49,7 +50,7 @@ class Access:
             raise ProblemError(403, "Pages from this origin may only GET; add the origin to TILEBROT_CORS_ORIGINS")
         headers = {
             "access-control-allow-methods": "GET, HEAD" if method in READING_METHODS else "GET, HEAD, POST",
-            "access-control-allow-headers": "Authorization, Cache-Control, Content-Type, If-None-Match, X-Request-Id, *",
+            "access-control-allow-headers": _ALLOWED,
             "access-control-max-age": "86400",
         }
         response = Response(None, 204, headers)

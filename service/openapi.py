@@ -66,7 +66,7 @@ def binary_body(*media_types: str) -> Json:
 
 
 def parameters(query: type[BaseModel] | None = None, **path: Json) -> Json:
-    """`openapi_extra` for a route that calls `read_query`, or reads its own path parameters, whose schemas are named."""
+    """`openapi_extra` for a route that calls `read_query`, or reads its own path; `path` has a schema by name."""
     schema = query.model_json_schema() if query else {"properties": {}}
     return {
         "parameters": [_parameter(name, "path", field, True) for name, field in path.items()]

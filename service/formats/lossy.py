@@ -1,7 +1,8 @@
-"""JPEG and WebP, by Pillow."""
+"""Pictures that Pillow saves: JPEG, WebP, and any that is retouched after rendering."""
 
 import asyncio
 import io
+from collections.abc import Callable
 from typing import Any
 
 from PIL import Image
@@ -14,16 +15,25 @@ LONGEST_SIDES = {"jpeg": 65_500, "webp": 16_383}
 _OPTIONS: dict[str, dict[str, Any]] = {
     "jpeg": {"quality": 90, "subsampling": "4:4:4"},
     "webp": {"quality": 90, "method": 1},
+    "png": {"compress_level": 1},
 }
 
 
 class LossyEncoder:
-    def __init__(self, format: str, rows: int, columns: int, transparent: bool) -> None:
+    def __init__(
+        self,
+        format: str,
+        rows: int,
+        columns: int,
+        transparent: bool,
+        retouch: Callable[[Image.Image], Image.Image] | None = None,
+    ) -> None:
         self.packing = Strides(4 * columns, 4 * columns * rows)
-        self.peak_bytes = self.packing.matrix_bytes * (2 if format == "jpeg" else 4)
+        self.peak_bytes = self.packing.matrix_bytes * (2 if format == "jpeg" and not retouch else 4)
         self._format = format
         self._size = columns, rows
-        self._mode = "RGBA" if transparent and format == "webp" else "RGBX"
+        self._mode = "RGBA" if transparent and format != "jpeg" else "RGBX"
+        self._retouch = retouch
 
     def encode_band(self, band: memoryview) -> bytes:
         return bytes(band)
@@ -34,6 +44,8 @@ class LossyEncoder:
     def _compress(self, bands: list[bytes]) -> bytes:
         picture = Image.frombuffer(self._mode, self._size, b"".join(bands), "raw", self._mode, 0, 1)
         bands.clear()
+        if self._retouch:
+            picture = self._retouch(picture)
         file = io.BytesIO()
         picture.save(file, self._format, **_OPTIONS[self._format])
         return file.getvalue()
