@@ -1,0 +1,25 @@
+"""The direct loop's shape on each kind of hardware."""
+
+from gpu.loop import Hardware, Loop, Variant
+
+
+class DirectLoop(Loop):
+    source = "direct.cl"
+
+    def __init__(self, variant: Variant, hardware: Hardware) -> None:
+        if not hardware.vector_width:
+            lanes, groups, burst, self.block = 1, 1, 32, (1, 1)
+        else:
+            # As many vectors in flight as the registers hold: 32 of them with AVX-512, else 16.
+            lanes = 8 if hardware.vector_width >= 8 or hardware.pairs else 4
+            groups = 1 if hardware.pairs else 2 if variant.derivative or variant.power > 2 else 4
+            burst, self.block = 16, (64, 32)
+        self.macros = {
+            "LANES": lanes,
+            "GROUPS": groups,
+            "BURST": 1 if variant.may_return else burst,
+            "BLOCK_COLUMNS": self.block[0],
+            "BLOCK_ROWS": self.block[1],
+        }
+        self.state_bytes = 32 + (8 if hardware.pairs else 16) * variant.derivative
+        self.cost = (variant.power.bit_length() - 1) * (1 + 2 * variant.derivative) * (1 + 7 * hardware.pairs)

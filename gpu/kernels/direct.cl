@@ -1,0 +1,287 @@
+// The direct loop: z = z^POWER + c on the samples' own points.
+//
+// A work-item owns a block of samples (one, on a GPU) and keeps those still running packed in a swarm. They advance
+// together, BURST unchecked steps at a time and GROUPS vectors at once, which hides the latency of the arithmetic.
+// One that has escaped is set aside as it was before the burst, to be replayed with checks, and the last of the swarm
+// takes its place. So lanes stay full however ragged the counts are.
+#include "finish.h"
+
+#define WIDTH (LANES * GROUPS)
+#define BLOCK (BLOCK_COLUMNS * BLOCK_ROWS)
+#define EACH_GROUP UNROLLED for (int group = 0; group < GROUPS; group++)
+#if BLOCK == 1
+#define ROOM 1
+#define SLOT(index) 0 // lets the compiler keep the swarm in registers
+#else
+#define ROOM (BLOCK + WIDTH)
+#define SLOT(index) (index)
+#endif
+
+#define STRIDE (DERIVATIVE || BURST == 1 ? 1 : 2)
+#define UNROLL_BURST UNROLLED
+
+#define ORBITS(room) real1 x[room], y[room], c_x[room], c_y[room]; coarse1 dx[room], dy[room]; uint sample[room]
+
+// Each sample has a mark, a value from earlier in its orbit. Coming back to it shows a cycle.
+typedef struct { ORBITS(ROOM); real1 mark_x[ROOM], mark_y[ROOM]; int size; } Swarm;
+typedef struct { ORBITS(WIDTH); int count[WIDTH]; int size; } Escapees;
+
+typedef struct {
+    real1 x, y, mark_x, mark_y;
+#if DERIVATIVE
+    coarse1 dx, dy;
+#endif
+} State;
+
+typedef struct {
+    global const Grid *grid;
+    global Outcome *outcomes;
+    global Slope *slopes;
+    global State *states;
+    real escape_norm;
+    coarse1 seed, tolerance;
+    uint count; // iterations that the swarm has behind it
+    ulong steps;
+} Run;
+
+#define z_at(list, index) ((Complex){load_real((list)->x + SLOT(index)), load_real((list)->y + SLOT(index))})
+#define c_at(list, index) ((Complex){load_real((list)->c_x + SLOT(index)), load_real((list)->c_y + SLOT(index))})
+#define derivative_at(list, index) \
+    ((CoarseComplex){load_lanes((list)->dx + SLOT(index)), load_lanes((list)->dy + SLOT(index))})
+
+#define copy_orbit(from, index, to, place)                     \
+    do {                                                       \
+        (to)->x[SLOT(place)] = (from)->x[SLOT(index)];         \
+        (to)->y[SLOT(place)] = (from)->y[SLOT(index)];         \
+        (to)->c_x[SLOT(place)] = (from)->c_x[SLOT(index)];     \
+        (to)->c_y[SLOT(place)] = (from)->c_y[SLOT(index)];     \
+        (to)->sample[SLOT(place)] = (from)->sample[SLOT(index)]; \
+        if (DERIVATIVE) {                                      \
+            (to)->dx[SLOT(place)] = (from)->dx[SLOT(index)];   \
+            (to)->dy[SLOT(place)] = (from)->dy[SLOT(index)];   \
+        }                                                      \
+    } while (0)
+
+INLINE void put(Swarm *swarm, int index, Complex z, CoarseComplex derivative)
+{
+    store_real(z.x, swarm->x + SLOT(index));
+    store_real(z.y, swarm->y + SLOT(index));
+    if (DERIVATIVE) {
+        store_lanes(derivative.x, swarm->dx + SLOT(index));
+        store_lanes(derivative.y, swarm->dy + SLOT(index));
+    }
+}
+
+// Replays the escapees' last burst with a check at every step, and hands them on.
+static void replay(Escapees *escapees, Run *run)
+{
+    Complex z[GROUPS], c[GROUPS];
+    CoarseComplex derivative[GROUPS];
+    mask within[GROUPS], began_within[GROUPS], steps[GROUPS];
+    EACH_GROUP {
+        z[group] = z_at(escapees, group * LANES);
+        c[group] = c_at(escapees, group * LANES);
+        derivative[group] = derivative_at(escapees, group * LANES);
+        within[group] = began_within[group] = below(norm(z[group]), run->escape_norm);
+        steps[group] = began_within[group] & 1;
+    }
+    for (int step = 1; step < BURST; step++) {
+        EACH_GROUP {
+            Complex next = stepped(z[group], c[group]);
+            mask stays = within[group] &= below(norm(next), run->escape_norm);
+            CoarseComplex old = derivative[group], new = derived(complex_rounded(z[group]), old, run->seed);
+            derivative[group] = (CoarseComplex){stays ? new.x : old.x, stays ? new.y : old.y};
+            z[group] = complex_either(stays, next, z[group]);
+            steps[group] += stays & 1;
+        }
+        if (WIDTH == 1 && !any_lane(within[0])) break;
+    }
+    EACH_GROUP {
+        CoarseComplex last = complex_rounded(z[group]), slope = derivative[group];
+        Escape escape = last_step(last, complex_rounded(c[group]), slope, run->seed);
+        mask moved = began_within[group]; // a point may lie outside the radius from the start
+        escape.z = (CoarseComplex){moved ? escape.z.x : last.x, moved ? escape.z.y : last.y};
+        escape.derivative = (CoarseComplex){moved ? escape.derivative.x : slope.x, moved ? escape.derivative.y : 0};
+        escape.z_scale = to_ints(moved) ? escape.z_scale : 0;
+        escape.derivative_scale = to_ints(moved) ? escape.derivative_scale : 0;
+        int first = SLOT(group * LANES);
+        hand_on(finish(escape, run->grid), load_lanes(escapees->count + first) + to_ints(steps[group]),
+                escapees->sample + first, escapees->size - first, run->outcomes, run->slopes);
+    }
+    escapees->size = 0;
+}
+
+INLINE void set_aside(Swarm *swarm, uint lanes, int first, Escapees *escapees, Run *run)
+{
+    for (; lanes; lanes ^= highest_bit(lanes)) {
+        copy_orbit(swarm, first + highest_lane(lanes), escapees, escapees->size);
+        escapees->count[SLOT(escapees->size)] = run->count;
+        // A GPU replays after the loop, when its neighbours in the warp are ready to as well.
+        if (++escapees->size == WIDTH && BLOCK > 1) replay(escapees, run);
+    }
+}
+
+INLINE void settle_inside(Swarm *swarm, uint lanes, int first, Run *run)
+{
+    for (; lanes; lanes ^= highest_bit(lanes))
+        run->outcomes[swarm->sample[SLOT(first + highest_lane(lanes))]] = (Outcome){INSIDE, 0};
+}
+
+INLINE void drop(Swarm *swarm, uint lanes, int first)
+{
+    for (; lanes; lanes ^= highest_bit(lanes)) {
+        int place = first + highest_lane(lanes), last = --swarm->size;
+        copy_orbit(swarm, last, swarm, place);
+        swarm->mark_x[SLOT(place)] = swarm->mark_x[SLOT(last)];
+        swarm->mark_y[SLOT(place)] = swarm->mark_y[SLOT(last)];
+    }
+}
+
+INLINE mask in_cardioid_or_bulb(Complex c)
+{
+    if (POWER != 2 || JULIA) return 0;
+    Complex from_cusp = {sum(c.x, exactly(-0.25f)), c.y}, from_bulb = {sum(c.x, exactly(1)), c.y};
+    real q = norm(from_cusp);
+    return below(product(q, sum(q, from_cusp.x)), scaled(product(c.y, c.y), 0.25f))
+         | below(norm(from_bulb), exactly(0.0625f));
+}
+
+// Adds up to LANES neighbouring samples to the swarm, as they begin or as the last launch left them.
+INLINE void enlist(Swarm *swarm, uint column, uint row, bool resumed, Escapees *escapees, Run *run)
+{
+    global const Grid *grid = run->grid;
+    int first = swarm->size, lanes = min((int)(grid->columns - column), LANES);
+    uint sample = row * grid->columns + column, present = lowest_bits(lanes), gone = 0;
+    if (resumed) {
+        for (int lane = 0; lane < lanes; lane++) gone |= (run->outcomes[sample + lane].count != UNFINISHED) << lane;
+        if (gone == present) return;
+    }
+    Complex point = sample_points(grid, column, row);
+    Complex c = JULIA ? (Complex){spread(grid->julia[0]), spread(grid->julia[1])} : point;
+    store_real(c.x, swarm->c_x + SLOT(first));
+    store_real(c.y, swarm->c_y + SLOT(first));
+    store_lanes((int)sample + lane_numbers(), (int *)swarm->sample + SLOT(first));
+    swarm->size += lanes;
+    if (resumed) {
+        for (uint left = present & ~gone; left; left ^= highest_bit(left)) {
+            int lane = highest_lane(left), place = SLOT(first + lane);
+            State state = run->states[sample + lane];
+            swarm->x[place] = state.x, swarm->mark_x[place] = state.mark_x;
+            swarm->y[place] = state.y, swarm->mark_y[place] = state.mark_y;
+#if DERIVATIVE
+            swarm->dx[place] = state.dx, swarm->dy[place] = state.dy;
+#endif
+            run->count = as_uint(run->outcomes[sample + lane].fraction);
+        }
+    } else {
+        put(swarm, first, point, (CoarseComplex){grid->pixel, 0});
+        store_real(point.x, swarm->mark_x + SLOT(first));
+        store_real(point.y, swarm->mark_y + SLOT(first));
+        uint outside = present & ~lane_bits(below(norm(point), run->escape_norm));
+        uint inside = present & lane_bits(in_cardioid_or_bulb(point));
+        set_aside(swarm, outside, first, escapees, run);
+        settle_inside(swarm, inside, first, run);
+        gone = outside | inside;
+    }
+    drop(swarm, gone, first);
+}
+
+// One burst for the WIDTH samples from `first` on.
+INLINE void burst(Swarm *swarm, int first, Escapees *escapees, Run *run)
+{
+    Complex z[GROUPS], c[GROUPS];
+    CoarseComplex derivative[GROUPS];
+    EACH_GROUP {
+        z[group] = z_at(swarm, first + group * LANES);
+        c[group] = c_at(swarm, first + group * LANES);
+        derivative[group] = derivative_at(swarm, first + group * LANES);
+    }
+    UNROLL_BURST for (int step = 0; step < BURST; step += STRIDE) {
+        EACH_GROUP {
+            derivative[group] = derived(complex_rounded(z[group]), derivative[group], run->seed);
+            z[group] = STRIDE == 2 ? stepped_twice(z[group], c[group]) : stepped(z[group], c[group]);
+        }
+    }
+    uint within = 0, returned = 0, present = lowest_bits(min(swarm->size - first, WIDTH));
+    EACH_GROUP {
+        real mark_x = load_real(swarm->mark_x + SLOT(first + group * LANES));
+        within |= lane_bits(below(norm(z[group]), run->escape_norm)) << group * LANES;
+        returned |= lane_bits(fabs(rounded(difference(z[group].x, mark_x))) < run->tolerance) << group * LANES;
+    }
+    uint escaped = present & ~within, inside = 0;
+    set_aside(swarm, escaped, first, escapees, run);
+    EACH_GROUP put(swarm, first + group * LANES, z[group], derivative[group]);
+    for (returned &= present & within; returned; returned ^= highest_bit(returned)) {
+        int index = SLOT(first + highest_lane(returned));
+        if (fabs(gap(swarm->y[index], swarm->mark_y[index])) < run->tolerance) inside |= highest_bit(returned);
+    }
+    settle_inside(swarm, inside, first, run);
+    drop(swarm, escaped | inside, first);
+}
+
+// Brent's way of finding cycles: the marks move up at doubling intervals.
+INLINE void move_marks(Swarm *swarm)
+{
+    for (int index = 0; index < swarm->size; index++) {
+        swarm->mark_x[SLOT(index)] = swarm->x[SLOT(index)];
+        swarm->mark_y[SLOT(index)] = swarm->y[SLOT(index)];
+    }
+}
+
+INLINE void suspend(const Swarm *swarm, Run *run)
+{
+    for (int each = 0; each < swarm->size; each++) {
+        int index = SLOT(each);
+        run->outcomes[swarm->sample[index]] = (Outcome){UNFINISHED, as_float(run->count)};
+        run->states[swarm->sample[index]] = (State){
+            swarm->x[index], swarm->y[index], swarm->mark_x[index], swarm->mark_y[index],
+#if DERIVATIVE
+            swarm->dx[index], swarm->dy[index],
+#endif
+        };
+    }
+}
+
+kernel void iterate(global Piece *pieces, global ulong *memory)
+{
+    global Piece *piece = pieces + get_global_id(2);
+    global const Grid *grid = &piece->grid;
+    // A block's rows are dealt out from all over the piece, so that blocks cost about the same.
+    uint left = get_global_id(0) * BLOCK_COLUMNS, row_step = (grid->rows + BLOCK_ROWS - 1) / BLOCK_ROWS;
+    if (left >= grid->columns || get_global_id(1) >= row_step) return;
+
+    Run run = {
+        grid,
+        place_of(Outcome, memory, piece->slice.outcomes),
+        place_of(Slope, memory, piece->slice.slopes),
+        place_of(State, memory, piece->slice.states),
+        spread(grid->escape_norm),
+        JULIA ? 0 : grid->pixel,
+        // A return this close is exact for some c within a thousandth of a pixel. The cap keeps out the slow channels
+        // beside cusps, where an orbit creeps for millions of steps; in a Julia set no move of the point would help.
+        fmin(grid->pixel / 1024, JULIA ? (PAIRS ? 1e-13f : 1e-14f) : 1e-12f),
+        0,
+        0,
+    };
+    Swarm swarm;
+    Escapees escapees = {0};
+    swarm.size = 0;
+    for (int line = 0; line < BLOCK_ROWS; line++) {
+        uint row = get_global_id(1) + line * row_step;
+        for (int across = 0; across < BLOCK_COLUMNS && left + across < grid->columns && row < grid->rows; across += LANES)
+            enlist(&swarm, left + across, row, piece->slice.resumed, &escapees, &run);
+    }
+
+    uint limit = piece->slice.limit, until = min(limit, run.count + piece->slice.steps);
+    while (swarm.size && run.count < until) {
+        run.steps += swarm.size * BURST;
+        // Backwards, so that whichever sample fills a gap has had its burst.
+        for (int first = SLOT((swarm.size - 1) / WIDTH * WIDTH); first >= 0; first -= WIDTH)
+            burst(&swarm, first, &escapees, &run);
+        run.count += BURST;
+        if (!(run.count & (run.count - 1))) move_marks(&swarm);
+    }
+    if (escapees.size) replay(&escapees, &run);
+    suspend(&swarm, &run);
+    report(piece, swarm.size, run.count < limit ? swarm.size : 0, run.steps, run.count);
+}

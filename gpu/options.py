@@ -1,0 +1,23 @@
+"""What the service tells a pool, and what the pool tells back as it works."""
+
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+Arithmetic = Literal["doubles", "pairs"]
+
+
+class Options(NamedTuple):
+    cache_dir: Path
+    processes: int = 1  # how many pools share this machine's devices
+    arithmetic: Arithmetic | Literal["auto"] = "auto"
+    orbit_bytes: int = 4 * 2**30
+
+
+class Observer:
+    """Override these to keep metrics."""
+
+    def launched(self, device: str, pieces: int, seconds: float) -> None:
+        """A batch of pieces has had one turn on a device."""
+
+    def restarted(self, device: str) -> None:
+        """A device's worker has died or hung, and is being replaced."""
