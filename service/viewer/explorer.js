@@ -1,0 +1,111 @@
+import { listDevices, listPalettes, renderPicture } from "./api/calls.js";
+import { Afterimage } from "./map/afterimage.js";
+import { Camera } from "./map/camera.js";
+import { TileMap } from "./map/map.js";
+import { Observable } from "./observable.js";
+import { formulaOf, portable, sameSettings } from "./places/settings.js";
+import { homeView } from "./plane/view.js";
+
+/** @import { Place } from "./places/link.js" */
+/** @import { Settings } from "./places/settings.js" */
+/** @import { Decimal } from "./plane/decimal.js" */
+
+/** A render of about this many rows is enough to learn what `auto` or `fit` comes to. */
+const PROBE_ROWS = 144;
+
+/** The viewer's state, and the ways to change it that its controls share. */
+export class Explorer {
+  settings = new Observable(/** @type {Settings} */ ({}));
+  camera = new Camera(homeView({}, 1));
+  devices = listDevices();
+  palettes = listPalettes();
+  /** @type {Place | undefined} Where in the Mandelbrot set the present Julia set was chosen. */
+  #beforeJulia;
+
+  /**
+   * @param {HTMLCanvasElement} canvas
+   * @param {HTMLCanvasElement} behind
+   */
+  constructor(canvas, behind) {
+    this.map = new TileMap(canvas, new Afterimage(behind), this.camera, this.settings);
+  }
+
+  /** @returns {Place} */
+  get place() {
+    return { view: this.camera.goal, settings: this.settings.value };
+  }
+
+  /** @param {Settings} changes */
+  change(changes) {
+    this.#adopt({ ...this.settings.value, ...changes });
+  }
+
+  /** @param {Place} place */
+  show({ view, settings }) {
+    this.#adopt(settings);
+    this.camera.jump(view);
+  }
+
+  /**
+   * Flies to a place, on the device already chosen.
+   * @param {Place} place
+   */
+  visit({ view, settings }) {
+    const { device, localSize } = this.settings.value;
+    if (!sameSettings(formulaOf(settings), formulaOf(this.settings.value))) {
+      this.camera.jump(homeView(settings, this.map.aspect));
+    }
+    this.#adopt({ ...portable(settings), device, localSize });
+    this.camera.fly(view);
+  }
+
+  flyHome() {
+    this.camera.fly(homeView(this.settings.value, this.map.aspect));
+  }
+
+  /**
+   * Shows the whole of another set. A limit or a period chosen for the old view would not suit it.
+   * @param {Settings} formula
+   */
+  switchFormula(formula) {
+    this.change({ ...formula, maxIterations: undefined, colorPeriod: undefined });
+    this.camera.jump(homeView(this.settings.value, this.map.aspect));
+  }
+
+  /** @param {{re: Decimal | string, im: Decimal | string}} constant */
+  enterJulia({ re, im }) {
+    this.#beforeJulia = this.place;
+    this.switchFormula({ juliaRe: String(re), juliaIm: String(im) });
+  }
+
+  leaveJulia() {
+    const before = this.#beforeJulia;
+    this.switchFormula({ juliaRe: undefined, juliaIm: undefined });
+    if (!before || before.settings.power !== this.settings.value.power) return;
+    const { maxIterations, colorPeriod } = before.settings;
+    this.show({ view: before.view, settings: { ...this.settings.value, maxIterations, colorPeriod } });
+  }
+
+  /**
+   * Renders the view small, for the sake of the answer's headers.
+   * @param {Settings} changes
+   * @param {AbortSignal} signal
+   */
+  probe(changes, signal) {
+    const { view, settings } = this.place;
+    const size = { width: Math.ceil(PROBE_ROWS * this.map.aspect), height: PROBE_ROWS };
+    return renderPicture({ view, settings: { ...settings, antialias: undefined, ...changes } }, size, signal);
+  }
+
+  /** The colours of the palette in use. */
+  async colors() {
+    const builtin = await this.palettes;
+    const { palette = builtin.default } = this.settings.value;
+    return builtin.palettes.find(({ name }) => name === palette)?.colors ?? palette.split(",");
+  }
+
+  /** @param {Settings} settings */
+  #adopt(settings) {
+    if (!sameSettings(settings, this.settings.value)) this.settings.value = settings;
+  }
+}

@@ -1,0 +1,43 @@
+/** Numbers as the viewer shows them. */
+
+/** @import { Decimal } from "../plane/decimal.js" */
+/** @import { View } from "../plane/view.js" */
+
+const SUPERSCRIPTS = "⁰¹²³⁴⁵⁶⁷⁸⁹";
+
+/** @param {number} value */
+export const whole = (value) => Math.round(value).toLocaleString("en");
+
+/** @param {number} milliseconds */
+export function duration(milliseconds) {
+  if (milliseconds >= 999.5) return `${(milliseconds / 1000).toFixed(milliseconds < 10_000 ? 2 : 1)} s`;
+  return `${milliseconds.toFixed(milliseconds < 10 ? 2 : 0)} ms`;
+}
+
+/**
+ * A positive number of any size, from its logarithm.
+ * @param {number} log10
+ */
+export function magnitude(log10) {
+  if (log10 >= -3 && log10 < 5)
+    return Number((10 ** log10).toPrecision(3)).toLocaleString("en", { maximumFractionDigits: 5 });
+  const [leading, carry] = (10 ** (log10 - Math.floor(log10))).toExponential(1).split("e");
+  const power = String(Math.floor(log10) + Number(carry)).replace("-", "⁻");
+  return `${leading} × 10${power.replace(/\d/g, (digit) => SUPERSCRIPTS[Number(digit)])}`;
+}
+
+/**
+ * How many times larger a view shows things than a span of 4 does.
+ * @param {View} view
+ */
+export const magnification = (view) => magnitude(Math.log10(4) - view.span.log10);
+
+/**
+ * A coordinate to the precision of a pixel. A long one loses its middle, since it is the end that changes.
+ * @param {Decimal} value
+ * @param {View} view
+ */
+export function coordinate(value, view) {
+  const text = String(value.round(Math.floor(view.span.log10) - 4)).replaceAll("-", "−");
+  return text.length > 20 ? `${text.slice(0, 9)}…${text.slice(-9)}` : text;
+}

@@ -1,0 +1,91 @@
+import assert from "node:assert/strict";
+import { test } from "node:test";
+import { mergeBookmarks, readBookmarks, writeBookmarks } from "../../../service/viewer/places/bookmarks.js";
+import { GALLERY } from "../../../service/viewer/places/gallery.js";
+import { readLink, writeLink } from "../../../service/viewer/places/link.js";
+import { DEPTHS, seeded } from "./random.js";
+
+const plain = (value) => JSON.parse(JSON.stringify(value));
+const tidied = (link) => writeLink(readLink(link, 1.5));
+
+const VERSION_1_LINK =
+  "re=-0.743643887037158704752191506114774&im=0.131825904205311970493132056385139&span=2.5e-30&rotation=-12.5" +
+  "&mirror=true&power=3&juliaRe=-0.8&juliaIm=0.156&maxIterations=50000&escapeRadius=2&palette=001133,ffcc00" +
+  "&colorPeriod=120.5&colorOffset=0.25&shading=relief&antialias=2&insideValue=ffffff&device=cpu-0&localSize=8x4";
+
+test("a link of version 1 opens whole, and is written again as it was", () => {
+  assert.deepEqual(plain(readLink(`#${VERSION_1_LINK}`, 1.5)), {
+    view: {
+      re: "-0.743643887037158704752191506114774",
+      im: "0.131825904205311970493132056385139",
+      span: "2.5e-30",
+      rotation: -12.5,
+      mirror: true,
+    },
+    settings: {
+      power: 3,
+      juliaRe: "-0.8",
+      juliaIm: "0.156",
+      maxIterations: 50000,
+      escapeRadius: 2,
+      palette: "001133,ffcc00",
+      colorPeriod: 120.5,
+      colorOffset: 0.25,
+      shading: "relief",
+      antialias: 2,
+      insideValue: "ffffff",
+      device: "cpu-0",
+      localSize: [8, 4],
+    },
+    notes: [],
+  });
+  assert.equal(tidied(`v=1&${VERSION_1_LINK}`), VERSION_1_LINK);
+});
+
+test("a link holds every digit at any depth", () => {
+  const random = seeded(10);
+  for (const places of DEPTHS) {
+    const view = random.view(places);
+    assert.deepEqual(plain(readLink(writeLink({ view, settings: {} }), 1).view), plain(view));
+  }
+});
+
+test("a typed link means the same as a clean one, and defaults are left out", () => {
+  const typed =
+    "span=1E-3&im=+.5&re=%E2%88%920,75&mirror=False&maxIterations=AUTO&power=2&shading=Edges&colorPeriod=1e+2";
+  assert.equal(tidied(typed), "re=-0.75&im=0.5&span=0.001&colorPeriod=100&shading=edges");
+});
+
+test("a link that cannot be opened, or not as it is, says why", () => {
+  assert.throws(() => tidied("re=abc"), /^Error: re: .*not a number/);
+  assert.throws(() => tidied("im=2e7"), /^Error: im: .*within/);
+  assert.throws(() => tidied("span=0"), /^Error: span: .*more than 0/);
+  assert.throws(() => tidied("maxIterations=10,000"), /^Error: maxIterations: .*thousands/);
+  assert.throws(() => tidied("v=2&re=0"), /newer Tilebrot/);
+  assert.match(readLink("span=1000", 1).notes[0], /spans from/);
+  assert.match(readLink("pallete=ember", 1).notes[0], /pallete/);
+});
+
+test("bookmarks of version 1 open whole, however an editor has saved them", () => {
+  const bookmarks = [{ name: "Île <b>", link: "re=0&im=1&span=1e-300" }];
+  const saved =
+    '{"format":"tilebrot-bookmarks",\r\n"version":1,"bookmarks":[{"name":"Île <b>","link":"re=0&im=1&span=1e-300"}]}';
+  assert.deepEqual(readBookmarks(`\ufeff${saved}\r\n`), bookmarks);
+  assert.deepEqual(JSON.parse(writeBookmarks(bookmarks)), JSON.parse(saved));
+});
+
+test("other documents are not taken for bookmarks", () => {
+  assert.throws(() => readBookmarks("Re: 0"), /not JSON/);
+  assert.throws(() => readBookmarks("null"), /not a file of Tilebrot bookmarks/);
+  assert.throws(() => readBookmarks('{"format":"tilebrot-bookmarks","version":2}'), /newer Tilebrot/);
+  assert.throws(() => readBookmarks('{"format":"tilebrot-bookmarks","version":1,"bookmarks":[{}]}'), /name and a link/);
+});
+
+test("importing keeps every old bookmark and doubles none", () => {
+  const [a, b, c] = ["a", "b", "b"].map((name, index) => ({ name, link: `re=${index}` }));
+  assert.deepEqual(mergeBookmarks([a, b], [{ ...b }, c]), [c, a, b]);
+});
+
+test("every place in the gallery opens as it is given", () => {
+  for (const { link } of Object.values(GALLERY).flat()) assert.deepEqual(readLink(link, 1.5).notes, []);
+});
