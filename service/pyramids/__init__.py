@@ -1,0 +1,1 @@
+"""Any square of the plane as an ordinary zoomable image, in the protocols that map and image tools speak."""

@@ -1,0 +1,53 @@
+"""Every protocol asks for a part of the image as a picture. Here that becomes a tile like any other."""
+
+from collections.abc import Callable
+from functools import lru_cache
+from typing import NamedTuple
+
+from PIL import Image
+from starlette.requests import Request
+
+from gpu.errors import RefusedError
+from service.answers import Answer
+from service.formats import MEDIA_TYPES, PICTURE_FORMATS
+from service.formats.lossy import LossyEncoder
+from service.plan import Plan, make_plan
+from service.pyramids.pyramid import Area, Pyramid
+from service.schemas.base import printable
+from service.schemas.border import BorderFields
+from service.schemas.descriptor import Descriptor
+from service.schemas.tiles import EXTENSIONS
+from service.tiles import serve_tile
+
+PICTURE_EXTENSIONS = {extension: format for extension, format in EXTENSIONS.items() if format in PICTURE_FORMATS}
+PICTURE_TYPES = [MEDIA_TYPES[format] for format in PICTURE_FORMATS]
+EXTENSION_SCHEMA = {"type": "string", "enum": list(PICTURE_EXTENSIONS)}
+
+
+class Picture(NamedTuple):
+    extension: str
+    columns: int
+    rows: int
+    overlap: tuple[int, int, int, int] = (0, 0, 0, 0)  # more of the fractal: at the top, right, bottom and left
+    retouch: Callable[[Image.Image], Image.Image] | None = None  # a value whose repr says what it does
+
+
+async def serve_part(request: Request, pyramid: Pyramid, area: Area, picture: Picture) -> Answer:
+    return await serve_tile(request, _plan(pyramid, picture), pyramid.view(area, picture.columns, picture.rows))
+
+
+@lru_cache(maxsize=256)
+def _plan(pyramid: Pyramid, picture: Picture) -> Plan:
+    extension, columns, rows, overlap, retouch = picture
+    if not (format := PICTURE_EXTENSIONS.get(extension.lower())):
+        raise RefusedError("format", f"must be png, jpg or webp, not '{printable(extension)}'")
+    top, right, bottom, left = overlap
+    descriptor = Descriptor(rows=top + rows + bottom, columns=left + columns + right)
+    border = BorderFields(top=top, right=right, bottom=bottom, left=left) if any(overlap) else None
+    plan = make_plan(pyramid.request, descriptor, format, border, pyramid.limits, tile=True)
+    if retouch is None:
+        return plan
+    transparent = not plan.template.inside.endswith(b"\xff")
+    encoder = LossyEncoder(format, descriptor.rows, descriptor.columns, transparent, retouch)
+    template = plan.template._replace(packing=encoder.packing)
+    return plan._replace(template=template, encoder=encoder, digest=plan.digest + repr(retouch).encode())

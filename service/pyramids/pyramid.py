@@ -1,0 +1,57 @@
+"""The image that every protocol shows, and where each part of it lies in the plane."""
+
+import math
+from typing import NamedTuple
+
+from gmpy2 import mpq
+
+from gpu.errors import RefusedError
+from gpu.job import View, element_bytes
+from service.pyramids.request import PyramidRequest
+from service.schemas.limits import Limits
+
+TILE = 256
+LAST_ZOOM = 22  # which makes the image 2^30 pixels a side, so that clients can count them in 32 bits
+
+
+class Area(NamedTuple):
+    """A rectangle of the full image, in pixels from its top left corner."""
+
+    x: int
+    y: int
+    width: int
+    height: int
+
+
+class Pyramid:
+    side = TILE << LAST_ZOOM
+
+    def __init__(self, request: PyramidRequest, limits: Limits) -> None:
+        self.request = request
+        self.limits = limits
+        self._whole = request.square.view(self.side, self.side)
+        # The last zoom whose tiles are no smaller than the deepest of /v1/tiles.
+        self._deepest = int(request.square.span * 2**limits.max_zoom / 4).bit_length() - 1
+        if self._deepest < 0:
+            raise RefusedError("region.span", f"is too small for a pyramid: {self._depth_limit()}")
+        self._least_step = mpq(self.side, TILE << self._deepest)
+        self.last_zoom = min(self._deepest, LAST_ZOOM)
+        most_pixels = min(
+            limits.max_pixels,
+            limits.max_samples // request.antialias**2,
+            limits.max_output_bytes // element_bytes("rgba8"),
+        )
+        self.longest_picture_side = min(limits.max_tile_size, limits.max_side, math.isqrt(most_pixels))
+
+    def _depth_limit(self) -> str:
+        return f"levels go to z = {self.limits.max_zoom:,} of the whole plane, where a tile's side is 4 / 2^z"
+
+    def view(self, area: Area, columns: int, rows: int) -> View:
+        """`area` over so many pixels."""
+        x, y, width, height = area
+        across, down = mpq(width, columns), mpq(height, rows)
+        if min(across, down) < self._least_step:
+            raise RefusedError("level", f"this pyramid ends at zoom {self._deepest}, since {self._depth_limit()}")
+        center = self._whole.moved(mpq(2 * x + width - self.side, 2), mpq(2 * y + height - self.side, 2))
+        pixel = center.pixel_width
+        return View(center.re, center.im, pixel * across, pixel * down, center.rotation, center.mirror)
