@@ -2,7 +2,9 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple, Self
+
+from gpu.job import Formula
 
 if TYPE_CHECKING:
     import pyopencl as cl
@@ -18,6 +20,12 @@ class Variant(NamedTuple):
     julia: bool = False
     derivative: bool = False
     may_return: bool = False  # a Julia constant so large that z can leave the radius and come back within it
+
+    @classmethod
+    def of(cls, formula: Formula, perturbed: bool, derivative: bool) -> Self:
+        power, julia, radius = formula
+        may_return = julia is not None and abs(complex(*map(float, julia))) > radius**power - radius
+        return cls(perturbed, power, julia is not None, derivative, may_return)
 
 
 class Hardware(NamedTuple):

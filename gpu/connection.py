@@ -1,0 +1,85 @@
+"""The event loop's end of the channel to one worker process."""
+
+import asyncio
+from collections.abc import Callable
+from functools import partial
+from typing import NamedTuple, cast
+
+from gpu import messages
+from gpu.errors import DeviceError
+from gpu.messages import Done, Failed, Order, Pulse, Release, Report
+from gpu.process import WorkerProcess
+
+# Checks come a second apart, and a sound worker reports as often. Counting them, rather than reading the clock,
+# keeps a stall of our own event loop from passing for the worker's.
+SILENT_CHECKS = 4
+COMPILE_CHECKS = 300  # while it starts or compiles, as long as it keeps using the CPU
+IDLE_COMPILE_CHECKS = 8
+
+
+class Band(NamedTuple):
+    done: Done
+    content: memoryview
+    release: Callable[[], None]  # to be called once the content has been read
+
+
+class Connection(asyncio.Protocol):
+    def __init__(self, process: WorkerProcess, hear: Callable[["Connection", Report], None]) -> None:
+        self._process, self._hear = process, hear
+        self._loop = asyncio.get_running_loop()
+        self._transport: asyncio.Transport | None = None
+        self._lost = self._loop.create_future()
+        self._received = bytearray()
+        self._outbox: list[Order] = []
+        self._silent_checks = 0
+        self._compiling = True
+        self.start_error: Exception = DeviceError("its worker stopped while starting")
+
+    def connection_made(self, transport: asyncio.BaseTransport) -> None:
+        self._transport = cast(asyncio.Transport, transport)
+
+    def connection_lost(self, exc: Exception | None) -> None:
+        self._transport = None
+        self._lost.set_result(None)
+
+    def data_received(self, data: bytes) -> None:
+        self._silent_checks = 0
+        self._received += data
+        for report in messages.unframe(self._received):
+            if isinstance(report, Pulse):
+                self._compiling = report.compiling
+            elif isinstance(report, Failed) and not report.number:
+                self.start_error = report.error
+            self._hear(self, report)
+
+    def send(self, order: Order) -> None:
+        """Orders given in one turn of the event loop travel together, and so can share a launch."""
+        if not self._outbox:
+            self._loop.call_soon(self._flush)
+        self._outbox.append(order)
+
+    def band(self, done: Done) -> Band:
+        content = self._process.shared[done.start : done.start + done.size]
+        return Band(done, content, partial(self.send, Release(done.start, done.size)))
+
+    async def watch(self) -> None:
+        """Returns when the worker has died or hung."""
+        cpu_seconds, idle_checks = 0.0, 0
+        while not (await asyncio.wait([self._lost], timeout=1))[0]:
+            self._silent_checks += 1
+            if self._silent_checks > (COMPILE_CHECKS if self._compiling else SILENT_CHECKS):
+                return
+            if self._silent_checks > 1:
+                before, cpu_seconds = cpu_seconds, self._process.cpu_seconds()
+            idle_checks = idle_checks + 1 if self._silent_checks > 1 and cpu_seconds == before else 0
+            if idle_checks > IDLE_COMPILE_CHECKS:
+                return
+
+    def abort(self) -> None:
+        if self._transport:
+            self._transport.abort()
+
+    def _flush(self) -> None:
+        orders, self._outbox = self._outbox, []
+        if self._transport and not self._transport.is_closing():
+            self._transport.write(messages.framed(orders))

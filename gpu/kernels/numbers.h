@@ -1,0 +1,47 @@
+// An escaping sample's outcome as a number of the asked type. Only floats and integers are used, so that a device
+// with no doubles still gives float64.
+#pragma once
+#include "piece.h"
+
+#define FRACTION_BITS 24
+
+INLINE ulong half_bits(float value)
+{
+    ushort bits;
+    vstore_half_rte(value, 0, (half *)&bits);
+    return bits;
+}
+
+// The float of `bytes` bytes that is nearest to fixed / 2^fraction_bits.
+INLINE ulong float_bits(long fixed, int fraction_bits, uint bytes)
+{
+    float unit = 1.0f / (1 << fraction_bits);
+    if (bytes == 4) return as_uint(convert_float(fixed) * unit);
+    if (bytes == 2) {
+        // Rounding to odd first keeps the second rounding from landing on the wrong side of a tie.
+        float cut = convert_float_rtz(fixed);
+        return half_bits(as_float(as_uint(cut) | ((long)cut != fixed)) * unit);
+    }
+    if (!fixed) return 0;
+    ulong size = abs(fixed), leading = clz(size);
+    ulong exponent = 1023 + 63 - leading - fraction_bits, mantissa = ((size << leading >> 10) + 1) >> 1;
+    return (ulong)(fixed < 0) << 63 | (((exponent - 1) << 52) + mantissa); // the mantissa's leading 1 is carried in
+}
+
+INLINE ulong smooth_bits(Outcome outcome, uint bytes)
+{
+    long fixed = ((long)outcome.count << FRACTION_BITS) + (long)(outcome.fraction * (1 << FRACTION_BITS));
+    return float_bits(fixed, FRACTION_BITS, bytes);
+}
+
+// 2^exponent, kept within the type's positive, finite range.
+INLINE ulong distance_bits(float exponent, uint bytes)
+{
+    exponent = clamp(exponent, -1022.0f, 1023.999f);
+    int whole = (int)(exponent + 1023) - 1023;
+    float rest = (exponent - whole) * M_LN2_F;
+    float mantissa = 1 + rest * (1 + rest * (0.5f + rest * (1 / 6.0f + rest * (1 / 24.0f + rest * (1 / 104.0f)))));
+    if (bytes == 8) return ((ulong)(as_uint(min(mantissa, 1.9999999f)) - as_uint(1.0f)) << 29) + ((ulong)(whole + 1023) << 52);
+    float distance = whole > 127 ? FLT_MAX : whole < -126 ? FLT_MIN : mantissa * as_float((whole + 127) << 23);
+    return bytes == 4 ? as_uint(min(distance, FLT_MAX)) : half_bits(clamp(distance, 0x1p-24f, 65504.0f));
+}

@@ -1,0 +1,96 @@
+// Turns the outcomes of every finished piece into elements, one for each pixel, with no gaps between rows.
+#include "colors.h"
+#include "numbers.h"
+#include "sweep.h"
+
+enum { COUNT, SMOOTH, DISTANCE, COLOR };
+
+typedef struct {
+    global const Outcome *outcomes;
+    global const Slope *slopes;
+    global const uint *palette;
+    global const Gamma *gamma;
+    global void *elements;
+    Paint paint;
+    uint rows, columns, limit; // rows and columns of pixels
+} Work;
+
+INLINE bool undecided(Outcome outcome, uint limit) { return outcome.count >= limit & outcome.count != INSIDE; }
+
+INLINE void store_element(global void *elements, uint index, ulong bits, uint bytes)
+{
+    if (bytes == 4) ((global uint *)elements)[index] = bits;
+    else if (bytes == 8) ((global ulong *)elements)[index] = bits;
+    else if (bytes == 2) ((global ushort *)elements)[index] = bits;
+    else ((global uchar *)elements)[index] = bits;
+}
+
+// For one sample a pixel. Each call has constant choices, and becomes a tight loop of its own.
+INLINE uint shade_samples(const Work *work, const uint value, const uint bytes, const bool periodic)
+{
+    uint undecided_pixels = 0;
+    EACH_ROW(row, work->rows) EACH_COLUMN(column, work->columns) {
+        uint index = row * work->columns + column;
+        Outcome outcome = work->outcomes[index];
+        undecided_pixels += undecided(outcome, work->limit);
+        ulong bits = work->paint.inside;
+        if (outcome.count < work->limit) {
+            if (value == COLOR) bits = palette_color(&work->paint, outcome, work->palette, periodic);
+            if (value == SMOOTH) bits = smooth_bits(outcome, bytes);
+            if (value == DISTANCE) bits = distance_bits(work->slopes[index].log_distance, bytes);
+            if (value == COUNT) bits = work->paint.floating ? float_bits(outcome.count, 0, bytes) : outcome.count;
+        }
+        store_element(work->elements, index, bits, bytes);
+    }
+    return undecided_pixels;
+}
+
+// For shading and antialiasing, which work in linear light.
+INLINE uint shade_in_light(const Work *work)
+{
+    const Paint *paint = &work->paint;
+    uint side = paint->antialias, undecided_pixels = 0;
+    EACH_ROW(row, work->rows) EACH_COLUMN(column, work->columns) {
+        float4 light = 0;
+        bool any_undecided = false;
+        for (uint line = 0; line < side; line++) {
+            uint first = ((row * side + line) * work->columns + column) * side;
+            for (uint index = first; index < first + side; index++) {
+                Outcome outcome = work->outcomes[index];
+                any_undecided |= undecided(outcome, work->limit);
+                bool escaped = outcome.count < work->limit;
+                uint color = escaped ? palette_color(paint, outcome, work->palette, paint->frequency) : paint->inside;
+                float shade = escaped && paint->shading ? brightness(paint, work->slopes[index]) : 1;
+                light += min(linear_color(color, work->gamma) * (float4)(shade, shade, shade, 1), 1.0f);
+            }
+        }
+        undecided_pixels += any_undecided;
+        store_element(work->elements, row * work->columns + column, encoded_color(light, side * side, work->gamma), 4);
+    }
+    return undecided_pixels;
+}
+
+kernel void shade(global Piece *pieces, global ulong *memory, global const uint *palettes, global const Gamma *gamma)
+{
+    global Piece *piece = pieces + get_global_id(2);
+    if (!piece->grid.rows || !ready_to_shade(piece)) return;
+    Work work = {
+        place_of(Outcome, memory, piece->slice.outcomes),
+        place_of(Slope, memory, piece->slice.slopes),
+        palettes + piece->slice.palette,
+        gamma,
+        memory + piece->slice.elements,
+        piece->paint,
+        piece->frame.source_rows,
+        piece->frame.source_columns,
+        piece->slice.limit,
+    };
+    uint value = work.paint.value, bytes = piece->frame.element_bytes, undecided_pixels;
+    if (value == COUNT) undecided_pixels = shade_samples(&work, COUNT, bytes, false);
+    else if (value == SMOOTH) undecided_pixels = shade_samples(&work, SMOOTH, bytes, false);
+    else if (value == DISTANCE) undecided_pixels = shade_samples(&work, DISTANCE, bytes, false);
+    else if (work.paint.shading || work.paint.antialias > 1) undecided_pixels = shade_in_light(&work);
+    else if (work.paint.frequency) undecided_pixels = shade_samples(&work, COLOR, 4, true);
+    else undecided_pixels = shade_samples(&work, COLOR, 4, false);
+    if (undecided_pixels) atomic_add(&piece->tally.undecided_pixels, undecided_pixels);
+}

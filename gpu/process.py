@@ -1,0 +1,93 @@
+"""A worker's process, and the socket, shared buffer and scratch folder that go with it."""
+
+import multiprocessing
+import os
+import shutil
+import signal
+import socket
+import sys
+import tempfile
+import traceback
+from contextlib import suppress
+from multiprocessing.heap import Arena
+from multiprocessing.util import Finalize
+from pathlib import Path
+
+import psutil
+
+from gpu import drivers, messages
+from gpu.cuts import BAND_BYTES
+from gpu.devices import Device
+from gpu.errors import DeviceError
+from gpu.options import Options
+
+SHARED_BYTES = 16 * BAND_BYTES
+
+
+class WorkerProcess:
+    """Spawned, never forked, since no OpenCL driver survives a fork."""
+
+    def __init__(self, device: Device, options: Options) -> None:
+        arena = _nameless_memory(SHARED_BYTES)
+        self.shared = memoryview(arena.buffer)
+        self.channel, far_end = socket.socketpair()
+        self._scratch = _scratch_folder(options.cache_dir)
+        arguments = far_end, arena, device, options, self._scratch
+        self._process = multiprocessing.get_context("spawn").Process(target=_main, args=arguments, daemon=True)
+        self._process.start()
+        Finalize(self, self._process.kill, exitpriority=0)  # at exit, multiprocessing would only send SIGTERM
+        far_end.close()
+        if sys.platform != "win32":
+            os.close(arena.fd)
+
+    def cpu_seconds(self) -> float:
+        try:
+            return sum(psutil.Process(self._process.pid).cpu_times()[:4])
+        except psutil.Error:
+            return 0.0
+
+    def kill(self) -> None:
+        self._process.kill()
+
+    def bury(self) -> None:
+        """Blocks until the killed process is gone."""
+        self._process.join()
+        shutil.rmtree(self._scratch, ignore_errors=True)
+
+
+def _nameless_memory(size: int) -> Arena:
+    """Memory that goes with its last user, even after SIGKILL. On Linux it is not counted against /dev/shm."""
+    if sys.platform != "linux":
+        return Arena(size)
+    descriptor = os.memfd_create("tilebrot-bands")
+    os.ftruncate(descriptor, size)
+    return Arena(size, descriptor)
+
+
+def _scratch_folder(cache_dir: Path) -> str:
+    """For PoCL's compiler. Containers often mount /tmp without leave to run code from it, so that comes second."""
+    try:
+        (cache_dir / "scratch").mkdir(parents=True, exist_ok=True)
+        return tempfile.mkdtemp(dir=cache_dir / "scratch")
+    except OSError:
+        return tempfile.mkdtemp(prefix="tilebrot-")
+
+
+def _main(channel: socket.socket, arena: Arena, device: Device, options: Options, scratch: str) -> None:
+    for stop in signal.SIGINT, signal.SIGTERM:  # they may reach the whole group, and requests must still drain
+        signal.signal(stop, signal.SIG_IGN)
+    drivers.use(device.library, scratch)
+    try:
+        from gpu.worker import Worker
+
+        Worker(channel, memoryview(arena.buffer), device, options).serve()
+    except ConnectionError:
+        pass  # the pool has gone
+    except DeviceError as error:
+        with suppress(OSError):
+            channel.sendall(messages.framed([messages.Failed(0, error)]))
+    except Exception:
+        traceback.print_exc()
+    finally:
+        shutil.rmtree(scratch, ignore_errors=True)
+        os._exit(0)  # drivers and a running compile can hang in their clean-up

@@ -1,0 +1,159 @@
+"""One render job's way through the pool: settle `auto` and `fit`, get references, run the pieces."""
+
+import asyncio
+import time
+from collections.abc import Awaitable, Callable
+from functools import cache
+from typing import TypeVar
+
+from gpu import ladder, table
+from gpu.connection import Band
+from gpu.cuts import BAND_BYTES, PIECE_SAMPLES, Cut, cut, sampled_area
+from gpu.deep.precision import needs_reference
+from gpu.deep.references import Reference
+from gpu.deep.stored import LostReferenceError
+from gpu.job import Auto, Formula, RenderJob, Summary, View, element_bytes
+from gpu.link import Link
+from gpu.loop import Variant
+from gpu.messages import Piece
+from gpu.options import Arithmetic
+from gpu.probes import fitted_period, probe_of
+from gpu.together import map_bounded
+
+T = TypeVar("T")
+Encode = Callable[[memoryview], T]
+GetReference = Callable[[View, int, int, Formula, int], Awaitable[Reference]]
+
+MOST_PIECES_AT_ONCE = 128
+SMALL_BAND_BYTES = 2**16  # not worth a thread
+
+
+class Rendering:
+    def __init__(self, job: RenderJob, link: Link, arithmetic: Arithmetic, get_reference: GetReference) -> None:
+        self._job, self._link, self._get_reference = job, link, get_reference
+        self._pairs = arithmetic == "pairs"
+        self._area = sampled_area(job.rows, job.columns, job.border)
+        self._references: dict[int, Reference] = {}  # by matrix; a probe shares them with its picture
+        self._reference_lock = asyncio.Lock()
+        self._began = False
+        self.summary = Summary(link.device.key, job.local_size or link.device.local_size)
+
+    async def run(self, encode: Encode[T]) -> list[T]:
+        job, summary = self._job, self.summary
+        cuts = _cuts_of(job)
+        single = len(cuts) == len(job.views) == 1
+        # One piece climbs the ladder by itself. Several must agree on a limit first.
+        agree = isinstance(job.max_iterations, Auto) and not single
+        fit = job.coloring is not None and job.coloring.period == "fit"
+        if agree or fit:
+            bands = await self._all_pieces(probe_of(job), bytes if fit else lambda _: b"")
+            if agree:
+                job = job._replace(max_iterations=summary.max_iterations)
+            if fit and job.coloring:
+                summary.color_period = fitted_period(bands)
+                job = job._replace(coloring=job.coloring._replace(period=summary.color_period))
+            summary.max_iterations = summary.undecided_pixels = 0
+        if not single or cuts[0].zeros_after:
+            return await self._all_pieces(job, encode)
+        band = await self._band(job, 0, cuts[0])
+        try:
+            return [self._timed(encode, band.content)]
+        finally:
+            band.release()
+
+    async def _all_pieces(self, job: RenderJob, encode: Encode[T]) -> list[T]:
+        zeros = cache(lambda size: encode(memoryview(bytes(size))))
+
+        async def one_piece(place: tuple[int, Cut]) -> list[T]:
+            band = await self._band(job, *place)
+            try:
+                if len(band.content) <= SMALL_BAND_BYTES:
+                    encoded = self._timed(encode, band.content)
+                else:
+                    encoded = await asyncio.to_thread(self._timed, encode, band.content)
+            finally:
+                band.release()
+            padding = place[1].zeros_after
+            return [encoded, *(zeros(min(padding - done, BAND_BYTES)) for done in range(0, padding, BAND_BYTES))]
+
+        cuts, device = _cuts_of(job), self._link.device
+        full_pieces = 2 + device.compute_units // 8 if device.type == "cpu" else 12  # enough to keep it busy
+        width = max(full_pieces * PIECE_SAMPLES // (cuts[0].columns * cuts[0].rows), 2)
+        places = ((matrix, each) for matrix in range(len(job.views)) for each in cuts)
+        parts = await map_bounded(one_piece, places, min(width, MOST_PIECES_AT_ONCE, len(cuts) * len(job.views)))
+        return [encoded for part in parts for encoded in part]
+
+    async def _band(self, job: RenderJob, matrix: int, part: Cut) -> Band:
+        """Runs a piece. Under `auto` it runs again, with a longer orbit, whenever it climbs to the end of one."""
+        summary, wanted = self.summary, job.max_iterations
+        ceiling = wanted.ceiling if isinstance(wanted, Auto) else 0
+        limit = min(ladder.FIRST_RUNG, ceiling) if isinstance(wanted, Auto) else wanted
+        lost_a_reference = False
+        while True:
+            reference = await self._reference(matrix, max(limit, min(ladder.FIRST_REACH, ceiling)))
+            reach = ladder.highest_rung(reference.reach, ceiling) if reference else ceiling
+            try:
+                band = await self._link.run(self._piece(job, job.views[matrix], part, limit, reach, reference))
+            except LostReferenceError:
+                if lost_a_reference:
+                    raise
+                lost_a_reference = True
+                self._references.pop(matrix, None)
+                continue
+            done = band.done
+            summary.kernel_seconds += done.kernel_seconds
+            if not self._began:
+                self._began, summary.queue_seconds = True, done.queue_seconds
+            undecided = done.undecided_pixels / (part.columns * part.rows)
+            if done.settled or done.limit >= ceiling or not ladder.worth_a_longer_orbit(done.limit, undecided):
+                summary.max_iterations = max(summary.max_iterations, done.limit)
+                summary.undecided_pixels += 0 if part.only_border else done.undecided_pixels
+                return band
+            band.release()
+            limit = min(done.limit * ladder.CLIMB, ceiling)
+
+    async def _reference(self, matrix: int, iterations: int) -> Reference | None:
+        view, formula = self._job.views[matrix], self._job.formula
+        if not needs_reference(view, *self._area, formula, self._pairs):
+            return None
+        async with self._reference_lock:
+            if matrix not in self._references or self._references[matrix].reach < iterations:
+                start = time.perf_counter()
+                self._references[matrix] = await self._get_reference(view, *self._area, formula, iterations)
+                self.summary.orbit_seconds += time.perf_counter() - start
+            return self._references[matrix]
+
+    def _piece(
+        self, job: RenderJob, view: View, part: Cut, limit: int, ceiling: int, reference: Reference | None
+    ) -> Piece:
+        coloring = job.coloring
+        plane = table.plane(view, job.formula, _antialias(job), reference, self._pairs)
+        grid = plane.grid(part.first_column, part.first_row, part.columns, part.rows)
+        derivative = job.value == "distance" or (coloring is not None and coloring.shading != "none")
+        return Piece(
+            description=grid + table.paint(job, view) + part.frame,
+            element_bytes=part.element_bytes,
+            band_bytes=part.band_bytes,
+            variant=Variant.of(job.formula, reference is not None, derivative),
+            columns=part.columns,
+            rows=part.rows,
+            local_size=self.summary.local_size,
+            limit=limit,
+            ceiling=ceiling,
+            palette=coloring.palette if coloring else b"",
+            reference=reference,
+        )
+
+    def _timed(self, encode: Encode[T], content: memoryview) -> T:
+        start = time.perf_counter()
+        encoded = encode(content)
+        self.summary.encode_seconds += time.perf_counter() - start
+        return encoded
+
+
+def _antialias(job: RenderJob) -> int:
+    return job.coloring.antialias if job.coloring else 1
+
+
+def _cuts_of(job: RenderJob) -> tuple[Cut, ...]:
+    return cut(job.rows, job.columns, job.border, job.packing, element_bytes(job.data_type), _antialias(job))

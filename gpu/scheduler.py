@@ -1,0 +1,89 @@
+"""Decides which pieces run in each round, and for how many steps, so that heavy ones do not hold up light ones."""
+
+from collections import deque
+
+from gpu.space import Space
+from gpu.task import Task
+
+ROUND_SECONDS = 0.04  # if no sample were to finish
+BESIDE_NEWCOMERS = 0.25  # the part of a round that begun pieces add while new ones wait
+ROUND_PIECES = 256
+USEFUL_STEPS = 2048  # with fewer, saving and loading states would be a good part of the work
+STEP_MULTIPLE, MOST_STEPS = 64, 2**30
+BEGUN_MEMORY = 0.75  # the rest is kept for newcomers
+
+
+class Scheduler:
+    """Newcomers go first, in order, and most finish at once. Those that do not then take turns."""
+
+    def __init__(self, memory: Space, bands: Space, lanes: int) -> None:
+        self.memory, self.bands, self._lanes = memory, bands, lanes
+        self._new: deque[Task] = deque()
+        self._begun: deque[Task] = deque()
+        self._parked: deque[Task] = deque()  # known to be long, and waiting for memory
+        self._begun_bytes = 0
+
+    def add(self, task: Task) -> None:
+        self._new.append(task)
+
+    def remove(self, task: Task) -> None:
+        """For a task that is between rounds."""
+        if task in self._begun:
+            self._begun.remove(task)
+            self._begun_bytes -= task.memory_bytes
+        else:
+            (self._new if task in self._new else self._parked).remove(task)
+        self.retire(task)
+
+    def retire(self, task: Task) -> None:
+        if task.place is not None:
+            self.memory.give_back(task.place, task.memory_bytes)
+            task.place = None
+
+    def next_round(self) -> list[Task]:
+        while self._parked and self._has_room(self._parked[0]) and self._place(self._parked[0]):
+            self.carry_over(self._parked.popleft())
+        new = self._share(self._new, ROUND_SECONDS, [])
+        begun = self._share(self._begun, ROUND_SECONDS * (BESIDE_NEWCOMERS if new else 1), new)
+        self._begun_bytes -= sum(task.memory_bytes for task in begun)
+        return new + begun
+
+    def carry_over(self, task: Task) -> None:
+        """For a task that its round did not finish."""
+        if self._has_room(task):
+            self._begun.append(task)
+            self._begun_bytes += task.memory_bytes
+        else:
+            self.retire(task)
+            task.start_again()
+            self._parked.append(task)
+
+    def _has_room(self, task: Task) -> bool:
+        return not self._begun or self._begun_bytes + task.memory_bytes <= BEGUN_MEMORY * self.memory.size
+
+    def _place(self, task: Task) -> bool:
+        if task.place is None:
+            task.place = self.memory.take(task.memory_bytes)
+        return task.place is not None
+
+    def _share(self, queue: deque[Task], seconds: float, others: list[Task]) -> list[Task]:
+        """Takes as many tasks as can each do useful work in the time, and gives all the same number of steps."""
+        taken: list[Task] = []
+        needed = step_seconds = 0.0
+        company = others[0] if others else None
+        while queue and len(taken) + len(others) < ROUND_PIECES:
+            task = queue[0]
+            cost = task.load / task.kernel.rate if task.kernel else 0.0
+            needed += cost * min(task.limit, USEFUL_STEPS)
+            if (taken and needed > seconds) or (company and (company.suspect or task.suspect)):
+                break
+            if not self._place(task) or (band := self.bands.take(task.piece.band_bytes)) is None:
+                break
+            task.band = band
+            step_seconds += cost
+            taken.append(company := queue.popleft())
+        for task in taken:
+            if task.kernel:
+                steps = int(seconds / max(step_seconds, self._lanes / task.kernel.rate))
+                task.steps = min(max(steps // STEP_MULTIPLE, 1) * STEP_MULTIPLE, MOST_STEPS)
+        return taken
