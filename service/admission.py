@@ -1,5 +1,6 @@
 """Which work is let in. What does not fit is refused at once, so nothing queues without bound."""
 
+import contextlib
 from typing import NamedTuple
 
 from service.errors import ProblemError
@@ -9,6 +10,8 @@ from service.settings import Settings
 # A render is light up to here: a 1,024-pixel tile of doubles, or a 512-pixel one with 2 x 2 antialiasing.
 LIGHT_SAMPLES = 2**20
 LIGHT_BYTES = 2**23
+# Light renders larger than a 512-pixel tile turn to the reserve last, since a few dozen of them would fill it.
+TILE_SAMPLES = 2**18
 # Even one pixel has its price in bookkeeping.
 LEAST_SAMPLES = 2**14
 
@@ -34,6 +37,9 @@ class Admission:
     def claim_render(self, samples: int, size: int) -> Claim:
         if samples > LIGHT_SAMPLES or size > LIGHT_BYTES:
             return self.claim_budget(samples, size)
+        if samples > TILE_SAMPLES:
+            with contextlib.suppress(ProblemError):
+                return self.claim_budget(samples, size)
         samples = max(samples, LEAST_SAMPLES)
         if self._light_renders and (samples > self._free_samples or size > self._free_bytes):
             raise _overloaded("too many renders are waiting", 1)

@@ -1,5 +1,6 @@
 """Responses that carry pixels, and their headers."""
 
+import asyncio
 import time
 from collections.abc import Sequence
 
@@ -44,10 +45,17 @@ class Answer(Response):
             await send({"type": "http.response.body", "body": b"".join(self._parts)})
             return
         # Each send waits for the one before it to be read, so the budget is held for as long as the memory is.
-        for part in map(memoryview, self._parts):
+        for part in self._parts:
             for start in range(0, len(part), STRETCH):
-                await send({"type": "http.response.body", "body": part[start : start + STRETCH], "more_body": True})
+                stretch = memoryview(part)[start : start + STRETCH]
+                await send({"type": "http.response.body", "body": stretch, "more_body": True})
+                await asyncio.sleep(0)  # a quick reader would otherwise keep the loop to itself
         await send({"type": "http.response.body"})
+
+
+def gathered(parts: list[bytes]) -> list[bytes]:
+    """The parts as one, if that is how they will be sent. Worth doing for a body that is sent many times."""
+    return [b"".join(parts)] if sum(map(len, parts)) <= STRETCH else parts
 
 
 def _timing_headers(started: float, work: Summary | None) -> Headers:

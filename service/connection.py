@@ -1,10 +1,10 @@
 """uvicorn's HTTP/1.1 connection, with what it lacks: work ends when its client leaves, and no client can dawdle."""
 
 import asyncio
-from http import HTTPStatus
 from typing import Any
 
-from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
+from starlette.types import Message
+from uvicorn.protocols.http.httptools_impl import STATUS_LINE, HttpToolsProtocol
 
 from service.errors import ProblemError
 from service.settings import Settings
@@ -51,6 +51,35 @@ class Connection(HttpToolsProtocol):
         if self.cycle is None or self.cycle.response_complete:  # or the body of a request that was refused goes on
             self._hang_up_at(scope.setdefault("hang_up_at", self.loop.time() + self._settings.client_seconds))
 
+    def send_whole(self, scope: object, start: Message, body: bytes) -> bool:
+        """Sends a response in one write if nothing about it is unusual, and says whether it did.
+
+        uvicorn writes head and body apart. That costs a tile a quarter of its time here, and a process that is killed
+        between the two leaves a 200 that no proxy can retry.
+        """
+        cycle = self.cycle
+        if cycle.scope is not scope or cycle.scope["method"] == "HEAD" or self.flow.write_paused:
+            return False
+        headers = cycle.default_headers + start["headers"]
+        head = b"\r\n".join(map(b": ".join, headers))
+        if (
+            not head.count(b"\n") == head.count(b"\r") == len(headers) - 1
+            or not (start["status"] == 304 or b"\ncontent-length: %d\r" % len(body) in head)
+            or b"\nconnection:" in head
+            or self.transport.is_closing()
+        ):
+            return False
+        closing = b"" if cycle.keep_alive else b"connection: close\r\n"
+        self.transport.writelines((b"%s%s\r\n%s\r\n" % (STATUS_LINE[start["status"]], head, closing), body))
+        cycle.response_started = cycle.response_complete = True
+        cycle.message_event.set()
+        if closing and cycle.more_body:
+            self.transport.write_eof()  # to close on a client that is still sending would reset it, unanswered
+        elif closing:
+            self.transport.close()
+        self.on_response_complete()
+        return True
+
     def _hang_up_at(self, time: float) -> None:
         self.timeout_keep_alive_task = self.loop.call_at(time, self.timeout_keep_alive_handler)
 
@@ -82,7 +111,6 @@ class Connection(HttpToolsProtocol):
         if self.transport.is_closing():
             return
         response = problem.response()
-        status = f"HTTP/1.1 {problem.status} {HTTPStatus(problem.status).phrase}".encode()
-        lines = [status, *(b": ".join(header) for header in response.raw_headers), b"connection: close"]
-        self.transport.write(b"\r\n".join([*lines, b"", response.body]))
+        lines = [*map(b": ".join, response.raw_headers), b"connection: close", b"", response.body]
+        self.transport.write(STATUS_LINE[problem.status] + b"\r\n".join(lines))
         self.transport.close()

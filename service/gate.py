@@ -16,6 +16,7 @@ from starlette.responses import RedirectResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from service.access import READING_METHODS, Access
+from service.admission import Claim
 from service.errors import ProblemError, as_problem
 from service.metrics import OTHER
 from service.schemas.base import printable
@@ -49,25 +50,33 @@ class Gate:
             return
         scope["started"] = time.perf_counter()
         scope["service"] = self._service
-        scope["claims"] = claims = []
+        claims: list[Claim] = []
+        scope["claims"] = claims
         scope["header"] = asked = dict(scope["headers"])
         request_id = asked.get(b"x-request-id")
         if not request_id or not _REQUEST_ID.fullmatch(request_id):
             request_id = next(self._ids)
         status = 0
+        start: Message = {}
         failure: Exception | None = None
 
-        def send_marked(message: Message) -> object:
-            nonlocal status
-            if not status:
-                status = message["status"]
-                cors = () if status == 204 else self._access.cors_headers(scope["method"], asked)
+        async def send_marked(message: Message) -> None:
+            nonlocal status, start
+            if message["type"] == "http.response.start":  # held back, to go with the body if that comes whole
+                cors = () if message["status"] == 204 else self._access.cors_headers(scope["method"], asked)
                 message["headers"] = [*message["headers"], (b"x-request-id", request_id), _NO_SNIFFING, *cors]
-            return send(message)
+                start = message
+                return
+            if not status:
+                status = start["status"]
+                if not message.get("more_body") and connection.send_whole(scope, start, message.get("body", b"")):
+                    return
+                await send(start)
+            await send(message)
 
         connection.task = task = asyncio.current_task()
         try:
-            await self._choose(scope, asked)(scope, receive, send_marked)  # type: ignore[arg-type]
+            await self._choose(scope, asked)(scope, receive, send_marked)
         except (asyncio.CancelledError, ClientDisconnect):
             if not connection.lost:
                 failure = ProblemError(503, "The service is stopping", headers={"retry-after": "1"})
@@ -79,13 +88,13 @@ class Gate:
             for claim in claims:
                 self._service.admission.release(claim)
         if failure and not status:
-            await as_problem(failure).response()(scope, receive, send_marked)  # type: ignore[arg-type]
+            await as_problem(failure).response()(scope, receive, send_marked)
 
         status = status or CLIENT_LEFT
         seconds = time.perf_counter() - scope["started"]
         route = scope.get("route")
         self._service.metrics.answered(getattr(route, "path_format", OTHER), status, seconds)
-        if failure or self._logs_everything or (scope["method"] == "POST" or 400 <= status != CLIENT_LEFT):
+        if failure or self._logs_everything or scope["method"] == "POST":
             _log(scope, request_id, status, seconds, failure)
         failure = None  # or its traceback would keep this frame, and a large body, until the next collection
 
@@ -110,7 +119,7 @@ def _log(scope: Scope, request_id: bytes, status: int, seconds: float, failure: 
         "status": status,
         "ms": round(1000 * seconds, 2),
     }
-    problem = failure and as_problem(failure)
+    problem = as_problem(failure) if failure else None
     if problem:
         fields["detail"] = problem.detail
     if problem and problem.status == 500:

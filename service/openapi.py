@@ -47,12 +47,12 @@ RENDER_HEADERS = DEVICE_HEADERS | {
     "X-Undecided-Pixels": "Pixels that reached the limit without being shown to be inside",
 }
 
-_bodies: list[type[BaseModel]] = []
+_models: list[type[BaseModel]] = [ProblemDocument]  # those that FastAPI does not see
 
 
 def json_body(model: type[BaseModel], examples: Mapping[str, object]) -> Json:
     """`openapi_extra` for a route that calls `read_json`. The examples are by title."""
-    _bodies.append(model)
+    _models.append(model)
     content = {
         "schema": {"$ref": _SCHEMAS.format(model=model.__name__)},
         "examples": {title: {"value": value} for title, value in examples.items()},
@@ -109,9 +109,7 @@ def document() -> Json:
         api.include_router(router)
     whole = api.openapi()
 
-    _, ours = models_json_schema(
-        [(model, "validation") for model in (*_bodies, ProblemDocument)], ref_template=_SCHEMAS
-    )
+    _, ours = models_json_schema([(model, "validation") for model in _models], ref_template=_SCHEMAS)
     schemas = whole.get("components", {}).get("schemas", {}) | ours["$defs"]
     problem = {MEDIA_TYPE: {"schema": {"$ref": _SCHEMAS.format(model=ProblemDocument.__name__)}}}
     whole["components"] = {

@@ -4,24 +4,22 @@ import asyncio
 import contextlib
 import functools
 import gc
-import logging
 import multiprocessing
 import signal
 import socket
 import threading
 from collections.abc import Callable, Iterator, Sequence
+from multiprocessing.process import BaseProcess
 
 import uvicorn
-from gpu.devices import Device
 
+from gpu.devices import Device
 from service.app import create_app
 from service.connection import Connection
 from service.ledger import Ledger
 from service.routes import find_routers
 from service.settings import Settings
 from service.state import Service
-
-logger = logging.getLogger(__name__)
 
 
 class _Server(uvicorn.Server):
@@ -33,13 +31,14 @@ class _Server(uvicorn.Server):
     def capture_signals(self) -> Iterator[None]:
         yield  # they are caught for longer than uvicorn runs
 
-    def abandon(self) -> None:
+    def end_with(self, parent: BaseProcess) -> None:
+        parent.join()
         self.should_exit = self.force_exit = True
 
     async def run_with_workers(self, listener: socket.socket, on_ready: Callable[[], None]) -> None:
+        await self._service.pool.start()
         ticking = asyncio.create_task(self._tick())
         try:
-            await self._service.pool.start()
             _calm_collector()
             on_ready()
             await self.serve([listener])
@@ -93,6 +92,6 @@ def run_server(
     signal.signal(signal.SIGINT, server.handle_exit)
     signal.signal(signal.SIGTERM, server.handle_exit)
     if parent := multiprocessing.parent_process():
-        threading.Thread(target=lambda: (parent.join(), server.abandon()), daemon=True).start()  # type: ignore[func-returns-value]
+        threading.Thread(target=server.end_with, args=[parent], daemon=True).start()
     with asyncio.Runner(loop_factory=config.get_loop_factory()) as runner:
         runner.run(server.run_with_workers(listener, on_ready))

@@ -4,11 +4,11 @@ import difflib
 import logging
 import os
 from collections.abc import Sequence
+from ipaddress import ip_network
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import platformdirs
-from gpu.devices import Device
 from pydantic import (
     AfterValidator,
     AnyHttpUrl,
@@ -22,6 +22,7 @@ from pydantic import (
 )
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
+from gpu.devices import Device
 from gpu.options import Options
 from service import machine
 from service.schemas.base import any_case
@@ -88,8 +89,8 @@ class Settings(BaseSettings, Limits):
 
     reserve_samples: PositiveInt = Field(2**25, description="Samples of light renders in progress, in each process")
     reserve_bytes: ByteSize = _share_of_memory(12, GIB, "Memory of light renders in progress")
-    budget_samples: PositiveInt = Field(2**31, description="Samples of large renders in progress")
-    budget_bytes: ByteSize = _share_of_memory(3, 4 * GIB, "Memory of large renders, uploads and unread answers")
+    budget_samples: PositiveInt = Field(2**28, description="Samples of large renders in progress")
+    budget_bytes: ByteSize = _share_of_memory(3, 2 * GIB, "Memory of large renders, uploads and unread answers")
     max_connections: PositiveInt = Field(4096, description="Open connections, in each process")
     client_seconds: PositiveFloat = Field(30, description="A client's time to send a head, or to move a MiB of body")
     keep_alive_seconds: PositiveInt = Field(75, description="How long an idle connection stays open")
@@ -105,7 +106,8 @@ class Settings(BaseSettings, Limits):
         None, description="Where clients find the service, with any path prefix; links start with it"
     )
     trusted_proxies: Annotated[tuple[IPvAnyNetwork | Literal["*"], ...], NoDecode, _COMMAS] = Field(
-        "127.0.0.0/8,::1", description="Addresses or networks whose forwarding headers count, or * for all"
+        (ip_network("127.0.0.0/8"), ip_network("::1")),
+        description="Addresses or networks whose forwarding headers count, or * for all",
     )
     log_level: Annotated[Literal["debug", "info", "warning", "error"], any_case(warn="warning")] = Field(
         "info", description="info logs failed requests and POSTs; debug logs every request"
@@ -118,7 +120,7 @@ class Settings(BaseSettings, Limits):
         if best.type == "cpu":  # the kernels need the cores
             return max(1, min(machine.cores() // 16, 4))
         # Each process has a context of its own, which costs memory on both sides.
-        return max(1, min(machine.cores() * 3 // 4, 12, machine.memory_bytes() // GIB, best.memory_bytes // GIB))
+        return max(1, min(machine.cores() * 3 // 4, 12, machine.memory_bytes() // GIB, best.memory_bytes // (2 * GIB)))
 
     def gpu_options(self, processes: int = 1) -> Options:
         return Options(

@@ -3,10 +3,10 @@
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from gpu.devices import Device
-from gpu.pool import Pool
 from starlette.requests import Request
 
+from gpu.devices import Device
+from gpu.pool import Pool
 from service.admission import Admission
 from service.cache import Cache
 from service.ledger import Gauge, Ledger
@@ -17,8 +17,11 @@ from service.settings import Settings
 
 
 class Tile(NamedTuple):
-    body: bytes
+    parts: list[bytes]
     headers: Headers
+
+    def size(self) -> int:
+        return sum(map(len, self.parts))
 
 
 class Service:
@@ -31,7 +34,7 @@ class Service:
         self.pool = Pool(devices, settings.gpu_options(ledger.processes), self.metrics)
         self.admission = Admission(settings, ledger, process)
         self.renderer = Renderer(self.pool, self.admission, settings.deadline_seconds)
-        self.tiles: Cache[Tile] = Cache(settings.cache_bytes // ledger.processes, lambda tile: len(tile.body))
+        self.tiles: Cache[Tile] = Cache(settings.cache_bytes // ledger.processes, Tile.size)
         audience = b"private" if settings.api_keys else b"public"
         self.cache_control = b"%s, max-age=%d" % (audience, settings.tile_max_age)
         self._ledger = ledger

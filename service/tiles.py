@@ -6,7 +6,7 @@ from gmpy2 import mpq, to_binary
 from starlette.requests import Request
 
 from gpu.job import Summary, View
-from service.answers import Answer, render_headers
+from service.answers import Answer, gathered, render_headers
 from service.plan import Plan
 from service.state import Tile, service_of
 
@@ -40,12 +40,14 @@ async def serve_tile(request: Request, plan: Plan, view: View) -> Answer:
 
     async def render() -> Tile:
         nonlocal work
+        service.metrics.looked_up(hit=False)
         parts, work = await service.renderer.render(plan, plan.job(view))
-        return Tile(b"".join(parts), plan.headers + validators + render_headers(work))
+        return Tile(gathered(parts), plan.headers + validators + render_headers(work))
 
     if b"cache-control" in asked and b"no-cache" in asked[b"cache-control"].lower():
         service.tiles.put(key, tile := await render())
     else:
         tile = service.tiles.get(key) or await service.tiles.make(key, render)
-    service.metrics.looked_up(hit=work is None)
-    return Answer(request, (tile.body,), [*tile.headers, _MISS if work else _HIT], work)
+    if not work:
+        service.metrics.looked_up(hit=True)
+    return Answer(request, tile.parts, [*tile.headers, _MISS if work else _HIT], work)

@@ -12,7 +12,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
     import importlib
     import pkgutil
 
-    from gpu.errors import NoDeviceError
+    from gpu.errors import DeviceError, NoDeviceError
 
     parser = argparse.ArgumentParser(prog="tilebrot", description="Render the Mandelbrot set on OpenCL devices.")
     subparsers = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
@@ -23,7 +23,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
     options = parser.parse_args(arguments)
     try:
         sys.exit(options.run(options))
-    except NoDeviceError as error:
+    except (NoDeviceError, DeviceError) as error:
         sys.exit(f"tilebrot: {error}")
     except KeyboardInterrupt:
         sys.exit(130)

@@ -1,10 +1,13 @@
 """The devices, and the row stride that suits each."""
 
 import math
+from collections.abc import Sequence
+from typing import Self
 
 from fastapi import APIRouter, Request
 from pydantic import Field
 
+from gpu.devices import Device
 from gpu.errors import RefusedError
 from gpu.job import element_bytes
 from service.openapi import parameters
@@ -38,6 +41,13 @@ class DeviceList(Reply):
     best: str
     devices: list[DeviceEntry]
 
+    @classmethod
+    def of(cls, devices: Sequence[Device]) -> Self:
+        return cls(
+            best=devices[0].key,
+            devices=[DeviceEntry.model_validate(device, from_attributes=True) for device in devices],
+        )
+
 
 class RowQuery(Model):
     columns: Positive = Field(examples=[640])
@@ -52,8 +62,7 @@ class RowBytes(Reply):
 @router.get("/v1/devices", summary="List the devices, best first")
 async def list_devices(request: Request) -> DeviceList:
     read_query(request, Model)
-    devices = service_of(request).devices
-    return DeviceList(best=devices[0].key, devices=[DeviceEntry.model_validate(each._asdict()) for each in devices])
+    return DeviceList.of(service_of(request).devices)
 
 
 @router.get("/v1/row-bytes", summary="Recommend a row stride", openapi_extra=parameters(RowQuery))

@@ -7,6 +7,7 @@ from service.answers import Answer, render_headers
 from service.formats import MEDIA_TYPES
 from service.formats.png import request_chunk
 from service.openapi import RENDER_HEADERS, binary_responses, json_body
+from service.palettes import DEFAULT_PALETTE
 from service.plan import plan_request
 from service.reading import read_json
 from service.schemas.render import RenderRequest
@@ -65,10 +66,10 @@ async def render(request: Request) -> Response:
 
 
 def _pinned(asked: RenderRequest, summary: Summary) -> dict[str, object]:
-    """The request that gives this picture on any service: with numbers for auto and fit, and no device."""
+    """The request that gives this picture anywhere: with its palette, numbers for auto and fit, and no device."""
     fields = {name: value for name, value in asked.as_json().items() if name not in ("device", "localSize")}
     if isinstance(fields["region"], list):
         fields["region"] = fields["region"][0]
     if asked.color_period == "fit":
         fields["colorPeriod"] = summary.color_period
-    return fields | {"maxIterations": summary.max_iterations}
+    return {"palette": DEFAULT_PALETTE} | fields | {"maxIterations": summary.max_iterations}

@@ -53,8 +53,9 @@ class BordersQuery(BorderQuery, RawLayout):
         assert self.data_type
         dtype = numpy_type(self.data_type)
         shape = (descriptor.matrices or 1, descriptor.rows, descriptor.columns)
-        steps = (strides.matrix_bytes, strides.row_bytes, self.element_bytes or dtype.itemsize)
-        steps = tuple(step if length > 1 else dtype.itemsize for length, step in zip(shape, steps, strict=True))
+        given = (strides.matrix_bytes, strides.row_bytes, self.element_bytes or dtype.itemsize)
+        # A step that is never taken may be of any size, even one that NumPy cannot hold.
+        steps = tuple(step if length > 1 else dtype.itemsize for length, step in zip(shape, given, strict=True))
         needed = self.offset + sum((length - 1) * step for length, step in zip(shape, steps, strict=True))
         if len(body) < needed + dtype.itemsize:
             raise RefusedError("body", f"has {len(body)} bytes, but the descriptor reaches {needed + dtype.itemsize}")

@@ -4,6 +4,7 @@ import contextlib
 import io
 import os
 import re
+import socket
 import subprocess
 import sys
 import time
@@ -15,6 +16,9 @@ from PIL import Image
 from prometheus_client.parser import text_string_to_metric_families
 
 PATIENCE = 120  # seconds: a loaded machine may have kernels to compile
+
+# With this query, tiles near 0 lie in a Siegel disc, where no point escapes or settles: they take hours.
+ENDLESS = "juliaRe=-0.3905408702184&juliaIm=-0.586787907346969&maxIterations=2147483647"
 
 
 def wait_until(condition, seconds=PATIENCE):
@@ -35,6 +39,8 @@ def environment(**settings):
 class Server:
     """Has `url`, `port`, `process` (a Popen), `client` (an httpx.Client for that URL) and `log`."""
 
+    module = "service"
+
     def __init__(self, log_path, *arguments, env=None, **settings):
         self._log_path = log_path
         self._arguments = arguments
@@ -43,7 +49,7 @@ class Server:
 
     def start(self):
         """Returns once it serves. After `stop`, it starts again on the same port."""
-        command = [sys.executable, "-m", "service", "serve", "--port", str(self.port), *self._arguments]
+        command = [sys.executable, "-m", self.module, "serve", "--port", str(self.port), *self._arguments]
         with self._log_path.open("wb") as log:
             self.process = subprocess.Popen(command, env=self._environment, stdout=log, stderr=log)
         try:
@@ -87,6 +93,13 @@ class Server:
     def array(self, region, rows, columns, **fields):
         """A render that must succeed, as an array."""
         return as_array(self.render(region, rows, columns, format="npy", **fields))
+
+    def send(self, method, target, body=b"", length=None):
+        """A socket on which a request has been sent, with its answer unread. Closing it is the client's leaving."""
+        connection = socket.create_connection(("127.0.0.1", self.port), PATIENCE)
+        head = f"{method} {target} HTTP/1.1\r\nhost: test\r\ncontent-length: {length or len(body)}\r\n\r\n"
+        connection.sendall(head.encode() + body)
+        return connection
 
     def metric(self, name, **labels):
         """The sum of the samples of `tilebrot_NAME` that have these labels."""

@@ -1,0 +1,14 @@
+import json
+import os
+from pathlib import Path
+
+from service.openapi import document
+
+COMMITTED = Path(__file__).parents[2] / "openapi.json"
+
+
+def test_the_committed_openapi_document_is_current():
+    if os.environ.get("UPDATE_OPENAPI"):
+        COMMITTED.write_text(json.dumps(document(), indent=2) + "\n", newline="\n")
+    advice = "routes have changed: run UPDATE_OPENAPI=1 scripts/test -k committed_openapi"
+    assert json.loads(COMMITTED.read_text()) == document(), advice

@@ -1,0 +1,135 @@
+"""`tilebrot serve`: its settings, its processes and its end."""
+
+import json
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+
+import httpx
+import psutil
+import pytest
+
+from service import machine
+from tests.support.server import ENDLESS, PATIENCE, environment, wait_until
+
+
+def failed_start(*arguments, **settings):
+    command = [sys.executable, "-m", "service", "serve", *arguments]
+    result = subprocess.run(
+        command, env=environment(port=0, **settings), capture_output=True, text=True, timeout=PATIENCE
+    )
+    assert result.returncode == 1 and "Traceback" not in result.stderr
+    return result.stderr
+
+
+def test_a_wrong_setting_stops_the_start_and_is_named():
+    assert "did you mean TILEBROT_API_KEYS?" in failed_start(api_key="secret")
+    assert "TILEBROT_CACHE_BYTES" in failed_start(cache_bytes="plenty")
+    assert "no-such-key" in failed_start("--devices", "no-such-key")
+
+
+def test_the_command_line_imports_nothing_heavy():
+    script = "import sys, service.cli, service.cli.serve; print({'numpy', 'pydantic', 'fastapi'} & set(sys.modules))"
+    assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "set()"
+
+
+@pytest.mark.parametrize(
+    ("membership", "files"),
+    [
+        ("0::/a/b", {"a/memory.max": "1048576", "a/b/memory.max": "max", "a/b/cpu.max": "50000 100000"}),
+        (
+            "4:memory:/docker/1\n2:cpu,cpuacct:/docker/1",
+            {"memory/memory.limit_in_bytes": "1048576", "cpu/cpu.cfs_quota_us": "9", "cpu/cpu.cfs_period_us": "10"},
+        ),
+    ],
+)
+def test_a_containers_limits_are_found(tmp_path, monkeypatch, membership, files):
+    for name, text in (files | {"membership": membership}).items():
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text(f"{text}\n")
+    monkeypatch.setattr(machine, "CGROUPS", tmp_path)
+    monkeypatch.setattr(machine, "MEMBERSHIP", tmp_path / "membership")
+    assert (machine.memory_bytes.__wrapped__(), machine.cores.__wrapped__()) == (2**20, 1)
+
+
+def all_gone(processes):
+    def gone(process):
+        try:
+            return not process.is_running() or process.status() == psutil.STATUS_ZOMBIE
+        except psutil.NoSuchProcess:
+            return True
+
+    return all(map(gone, processes))
+
+
+def test_sigterm_drains_and_leaves_nothing(start_server):
+    server = start_server(drain_seconds=2, trusted_proxies="10.0.0.0/8", something_else="1")
+    assert "TILEBROT_SOMETHING_ELSE is not a setting" in server.log
+    untrusted = server.client.get("/openapi.json", headers={"x-forwarded-host": "evil.example"})
+    assert untrusted.json()["servers"] == [{"url": server.url}]
+    server.client.get("/v1/tiles/0/0/0.raw").raise_for_status()
+    body = json.dumps(
+        {"region": {"re": 0, "im": 0, "span": 1}, "descriptor": {"rows": 2, "columns": 2}, "format": "raw"}
+    )
+    with (
+        server.send("GET", f"/v1/tiles/9/256/256.raw?{ENDLESS}") as endless,
+        server.send("POST", "/v1/render", length=len(body)) as unfinished,
+    ):
+        wait_until(lambda: server.metric("renders_in_progress") == 1)
+        family = server.descendants()
+        server.process.terminate()
+        wait_until(lambda: not listens(server))
+        unfinished.sendall(body.encode())
+        assert unfinished.recv(12) == b"HTTP/1.1 200"
+        assert endless.recv(12) == b"HTTP/1.1 503"
+    assert server.process.wait(PATIENCE) == 0
+    wait_until(lambda: all_gone(family))
+
+
+def listens(server):
+    return any(each.status == psutil.CONN_LISTEN for each in psutil.Process(server.process.pid).net_connections())
+
+
+@pytest.fixture(scope="module")
+def pair(start_module_server):
+    return start_module_server("--processes", "2", budget_samples=2**21)
+
+
+class TestTwoProcesses:
+    """These tests share one service, which the last of them ends."""
+
+    def test_connections_spread_and_metrics_add_up(self, pair):
+        def serving_process(_):
+            response = httpx.get(f"{pair.url}/v1/devices", timeout=PATIENCE, trust_env=False, verify=False)
+            return response.headers["x-request-id"].partition("-")[0]
+
+        with ThreadPoolExecutor(4) as threads:
+            assert len(set(threads.map(serving_process, range(40)))) == 2
+        wait_until(lambda: pair.metric("requests_total", route="/v1/devices", status="200") == 40)
+
+    def test_a_second_service_cannot_share_the_port(self, pair):
+        assert "cannot listen" in failed_start("--port", str(pair.port), "--processes", "2")
+
+    def test_a_killed_process_is_replaced_and_gives_back_its_budget(self, pair):
+        with pair.send("GET", f"/v1/tiles/9/256/256.raw?tileSize=2048&{ENDLESS}") as large:
+            wait_until(lambda: pair.metric("budget_samples"))
+            for _ in range(12):  # whichever process they reach
+                with pair.send("GET", "/v1/tiles/0/9/9.raw?tileSize=1100") as other:
+                    assert other.recv(12) == b"HTTP/1.1 503"
+            (holder,) = (
+                process
+                for process in pair.descendants()
+                if large.getsockname() in [each.raddr for each in process.net_connections()]
+            )
+            orphans = holder.children(recursive=True)
+            holder.kill()
+        wait_until(lambda: all_gone([holder, *orphans]))
+        wait_until(lambda: pair.metric("process_starts_total") == 3 and pair.metric("healthy_processes") == 2)
+        assert pair.client.get("/v1/tiles/0/9/9.raw?tileSize=1100").status_code == 200
+
+    def test_nothing_outlives_a_killed_parent(self, pair):
+        with pair.send("GET", f"/v1/tiles/9/256/256.raw?{ENDLESS}"):
+            wait_until(lambda: pair.metric("renders_in_progress"))
+            family = pair.descendants()
+            pair.process.kill()
+            assert len(family) >= 4 and wait_until(lambda: all_gone(family), 20)
