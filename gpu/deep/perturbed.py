@@ -11,7 +11,7 @@ from gmpy2 import mpq
 from numpy.typing import NDArray
 
 from gpu.deep.orbit import FARTHEST_PIXELS
-from gpu.deep.skips import ORDER, SKIP
+from gpu.deep.skips import ORDER, SKIP, WIDEST
 from gpu.errors import RefusedError
 from gpu.loop import Hardware, Loop, Variant
 
@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 Tables = Mapping[str, NDArray[Any]]
 
-STATE_BYTES = 88
+STATE_BYTES = 96
 KEPT_BYTES = 2**28  # of references on the device, besides the one in use
 
 # As `Reference` in kernels/perturbed.cl.
@@ -52,6 +52,7 @@ class PerturbedLoop(Loop):
             "BLOCK_COLUMNS": self.block[0],
             "BLOCK_ROWS": self.block[1],
             "ORDER": ORDER,
+            "WIDEST": WIDEST,
             "FARTHEST": FARTHEST_PIXELS.bit_length(),
             "STATE_BYTES": STATE_BYTES,
         }
@@ -105,7 +106,7 @@ def _header(reference: "Reference", tables: Sequence[Tables]) -> NDArray[np.void
     home, julia = tables[0], len(tables) > 1
     start = len(home["points"]) if julia else 0
     origin = tables[-1]["points"][0 if julia else 1]
-    rounded = complex(origin["z"]) if not origin["exponent"] else 0j
+    rounded = complex(origin["z"]) if abs(origin["octave"]) < WIDEST else 0j
     residue = reference.re - mpq(rounded.real), reference.im - mpq(rounded.imag)
     exponent = max(
         part.numerator.bit_length() - part.denominator.bit_length() for part in residue if part or not any(residue)
@@ -132,5 +133,5 @@ def _log_distance_to_nucleus(tables: Tables) -> float:
     if not len(whole) or whole["steps"][0] != len(points) - 2:
         return math.inf
     last, (skip,) = points[-2], whole
-    exponent = int(last["exponent"]) - int(skip["gain_exponent"]) - int(skip["drift_exponent"])
-    return math.log2(abs(last["z"] / skip["gain"] / skip["drift"]) or 1) + exponent
+    exponent = int(last["octave"]) + 1 - int(skip["gain_exponent"]) - int(skip["drift_exponent"])
+    return exponent - math.log2(abs(skip["gain"] * skip["drift"]))

@@ -37,8 +37,10 @@ BYTES_PER_STEP = 64  # at the peak of building, besides a few batches' worth
 # Zero counts as 2 ** TINIEST, which no picture can tell from it. Sums of a few such exponents fit an int32.
 TINIEST = -(2**24)
 
+WIDEST = 30  # a point is kept with an exponent if it is this many octaves from 1, so that floats can hold its square
+
 # As `Point` and `Skip` in kernels/skip.h. The skips from point n are those from its `skips` up to point n + 1's.
-POINT = np.dtype([("z", "c16"), ("exponent", "i4"), ("skips", "i4")])
+POINT = np.dtype([("z", "c16"), ("octave", "i4"), ("skips", "i4")])
 SKIP = np.dtype(
     [
         ("gain", "c16"),
@@ -91,11 +93,12 @@ def build_tables(orbit: Orbit) -> dict[str, NDArray[Any]]:
 
 def _points(orbit: Orbit, starts_of_skips: NDArray[np.int64]) -> NDArray[np.void]:
     points = np.zeros(orbit.steps + 2, POINT)  # with one to spare, which closes the last range of skips
-    points["z"][:-1] = orbit.mantissas
-    points["exponent"][:-1] = orbit.exponents
-    points["exponent"][points["z"] == 0] = TINIEST
-    if orbit.ending == "escaped":  # its last value may be too large for a float
-        points["z"][-2:-1], points["exponent"][-2:-1] = _point(orbit, np.array([orbit.steps]))
+    for first in range(0, orbit.steps + 1, BATCH):
+        part = slice(first, min(first + BATCH, orbit.steps + 1))
+        z, exponents = orbit.mantissas[part], orbit.exponents[part]
+        octave = np.frexp(np.maximum(np.abs(z.real), np.abs(z.imag)))[1] - 1 + exponents
+        points["z"][part] = z * np.ldexp(1.0, np.where(np.abs(octave) < WIDEST, exponents, exponents - octave))
+        points["octave"][part] = np.where(z == 0, TINIEST, octave)
     np.cumsum(np.bincount(starts_of_skips, minlength=orbit.steps + 1), out=points["skips"][1:])
     return points
 

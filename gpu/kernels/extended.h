@@ -27,12 +27,31 @@ INLINE ints size_of(CoarseComplex a)
 #define octave_of(size) (((size) >> 23) - 127)
 INLINE float rough_log2(int size) { return size * 0x1p-23f - 127; } // at most 0.09 too low
 
+// Lanes are folded by halves, which compilers turn into fewer instructions than `any` or a loop.
+#define FOLD_1(join, a) (a)
+#define FOLD_2(join, a) join((a).x, (a).y)
+#define FOLD_4(join, a) FOLD_2(join, join((a).lo, (a).hi))
+#define FOLD_8(join, a) FOLD_4(join, join((a).lo, (a).hi))
+#define FOLD_16(join, a) FOLD_8(join, join((a).lo, (a).hi))
+#define OR(a, b) ((a) | (b))
+INLINE bool some(mask lanes) { return GLUE(FOLD_, LANES)(OR, lanes) != 0; }
+INLINE bool some_of(ints lanes) { return GLUE(FOLD_, LANES)(OR, lanes) != 0; }
+
 INLINE int greatest(ints a)
 {
-    int result = INT_MIN, each[LANES];
-    store_lanes(a, each);
-    UNROLLED for (int lane = 0; lane < LANES; lane++) result = max(result, each[lane]);
-    return result;
+#if LANES == 1
+    return a;
+#else
+#if LANES == 16
+    int4 four = max(max(a.s0123, a.s4567), max(a.s89ab, a.scdef));
+#elif LANES == 8
+    int4 four = max(a.lo, a.hi);
+#else
+    int4 four = a;
+#endif
+    four = max(four, four.zwxy);
+    return max(four, four.yxwz).x;
+#endif
 }
 
 INLINE coarse1 rounded1(real1 a) { return gap(a, 0); }
@@ -55,6 +74,17 @@ INLINE CoarseComplex coarse_scaled(CoarseComplex a, coarse by) { return (CoarseC
 INLINE CoarseComplex coarse_either(mask first, CoarseComplex a, CoarseComplex b)
 {
     return (CoarseComplex){first ? a.x : b.x, first ? a.y : b.y};
+}
+
+// a + a * b, for a b so small that the product may be coarse.
+INLINE Complex plus_small_product(Complex a, CoarseComplex b)
+{
+#if PAIRS
+    CoarseComplex small = coarse_product(complex_rounded(a), b);
+    return complex_sum(a, (Complex){exactly(small.x), exactly(small.y)});
+#else
+    return complex_product_plus(a, (Complex){b.x, b.y}, a);
+#endif
 }
 
 INLINE CoarseComplex coarse_product_plus(CoarseComplex a, CoarseComplex b, CoarseComplex c)

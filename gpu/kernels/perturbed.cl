@@ -56,34 +56,23 @@ INLINE mask begins_outside(const Scene *scene, global const Grid *grid, const Re
     return on_circle ? outward : !below(norm(point), radius);
 }
 
-INLINE Complex plain_point(global const Point *point)
-{
-    return complex_scaled(complex_spread(point->z), power_of_two(point->exponent));
-}
-
 INLINE void begin(Swarm *swarm, const Scene *scene, global const Grid *grid, const Reference *reference, ints present)
 {
-    Complex origin = plain_point(scene->points + (JULIA ? reference->start : 1));
+    Complex origin = value_at(scene->points + (JULIA ? reference->start : 1), 0);
     Complex point = complex_scaled_plus(scene->offset, power_of_two(scene->exponent), origin);
     mask outside = begins_outside(scene, grid, reference, origin, point);
     *swarm = (Swarm){.exponent = scene->exponent, .watch.anchor_exponent = NO_ANCHOR};
     swarm->index = present ? (to_ints(outside) ? ESCAPED : (ints)reference->start) : HANDED_ON;
     if (JULIA) {
         Pass pass = {to_mask(swarm->index >= 0), scene->offset, {scene->pixel, 0}, scene->exponent};
-        pass.first = pass.index = reference->start;
+        pass.first = pass.index = reference->start, pass.end = reference->end;
         swarm->delta = complex_either(outside, point, pass.delta);
         swarm->derivative = pass.derivative;
-        rebase(swarm, &pass, place_of_arrival(scene, &pass));
+        Place place = roomy_place(scene, &pass);
+        rebase(swarm, &pass, astray(place), place);
     } else {
         swarm->taken = to_ints(outside) ? (uints)1 : 0;
     }
-}
-
-// Looking for cycles slows a step severalfold, so it is done for an eighth of the time after each doubling of it.
-INLINE uint steps_to_watch(uint clock)
-{
-    uint doubled = highest_bit(clock | 1), until = doubled + doubled / 8;
-    return clock >= PASS_STEPS && clock < until ? until - clock : 0;
 }
 
 // A pass for the runnable sample with the smallest delta, and those like it. The deepest go first so that they catch
@@ -116,30 +105,33 @@ INLINE void run(Swarm *swarm, const Scene *scene, global const Grid *grid, const
 
     for (;;) {
         ints runnable = (swarm->index >= 0) & (swarm->taken < limit);
-        if (!any_lane(runnable) || swarm->clock >= until) return;
+        if (!some_of(runnable) || swarm->clock >= until) return;
         Pass pass = next_pass(swarm, reference, runnable, limit);
         // A pass that takes up where another left off adds to its errors, so it gets a smaller share.
         float share = pass.index ? rough_log2(as_int(1.0f + swarm->clock / PASS_STEPS)) : 0;
         pass.tolerance = tolerance_for(error - share, offset, headroom);
-        uint watched = steps_to_watch(swarm->clock);
+        ints rebased = pass.index ? 0 : to_ints(pass.lanes), sizes = size_of(complex_rounded(swarm->delta));
+        bool long_capped = reference->capped && swarm->clock >= PASS_STEPS;
+        if (time_to_watch(&swarm->marks, rebased, sizes, swarm->exponent, swarm->clock, long_capped))
+            swarm->watch.anchor_exponent = NO_ANCHOR;
+        uint watched = sub_sat(swarm->marks.until, swarm->clock);
         if (watched) pass.most_steps = min(pass.most_steps, watched);
         // Samples that follow a capped orbit into its cycle would skip to any limit before the clock had moved.
         pass.watching = watched || reference->capped;
-        if (!pass.watching) forget(&swarm->watch, to_ints(pass.lanes));
 
         while (under_way(&pass)) {
             int before = pass.index;
             advance(swarm, scene, &pass, !watched);
             if (reference->capped && !watched && clz(pass.index) != clz(before)) forget(&swarm->watch, to_ints(pass.lanes));
         }
-        if (lane_bits(pass.lanes)) drop_out(swarm, &pass, pass.lanes, pass.delta, pass.derivative, pass.exponent, pass.index);
+        if (some(pass.lanes)) drop_out(swarm, &pass, pass.lanes, pass.delta, pass.derivative, pass.exponent, pass.index);
         swarm->clock += pass.steps;
     }
 }
 
 INLINE Finish finish_swarm(const Swarm *swarm, const Scene *scene, global const Grid *grid)
 {
-    Complex c = plain_point(scene->points + 1);
+    Complex c = value_at(scene->points + 1, 0);
     if (!JULIA) c = complex_scaled_plus(scene->offset, power_of_two(scene->exponent), c);
     coarse seed = JULIA ? 0 : scene->pixel * to_coarse(powers_of_two(scene->exponent - swarm->exponent));
     Escape escape = last_step(complex_rounded(swarm->delta), complex_rounded(c), swarm->derivative, seed);

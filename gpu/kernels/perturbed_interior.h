@@ -25,7 +25,7 @@ INLINE ints trapped(const Watch *watch, ints lanes, Complex z, int exponent)
     Complex back = complex_scaled(z, -to_coarse(powers_of_two(exponent - watch->anchor_exponent)));
     floats moved = to_floats(coarse_norm(complex_rounded(complex_sum(back, watch->anchor))));
     lanes &= (watch->anchor_exponent != NO_ANCHOR) & (watch->stretch_exponent < 0) & (moved < 16);
-    if (!any_lane(lanes)) return 0;
+    if (!some_of(lanes)) return 0;
 
     floats stretch = sqrt(watch->stretch * powers_of_two(max(watch->stretch_exponent, -126))), slack = 1 - stretch;
     floats radius = 4 * (sqrt(moved) + 0x1p-40f) / slack, first_step = 1;
@@ -55,4 +55,22 @@ INLINE void follow(Watch *watch, ints lanes, Complex z, int exponent, CoarseComp
     watch->stretch = lanes ? floats_of_bits((size & 0x7FFFFF) | as_int(1.0f)) : watch->stretch;
     watch->stretch_exponent = lanes ? stretch_exponent : watch->stretch_exponent;
     watch->bending = lanes ? bending : watch->bending;
+}
+
+// Watching slows a step severalfold, so it waits for a sign of a cycle: a sample is rebased at its least |z| again.
+typedef struct {
+    ints least;        // since the clock last doubled, in 256ths of an octave
+    uint since, until; // the clock then, and when watching ends
+} Marks;
+
+// Notes the sizes at which lanes were rebased, and tells whether to begin watching. `anyway` needs no sign.
+INLINE bool time_to_watch(Marks *marks, ints lanes, ints sizes, ints exponents, uint clock, bool anyway)
+{
+    if (clock >= 2 * marks->since) marks->since = clock, marks->least = FAR_ABOVE;
+    ints level = max((sizes >> 15) + max(exponents, -(1 << 20)) * 256, -(1 << 27));
+    bool sign = anyway || some_of(lanes & (level == marks->least));
+    marks->least = lanes ? min(level, marks->least) : marks->least;
+    if (!sign || clock < 2 * marks->until) return false;
+    marks->until = clock + max(clock - marks->since, clock / 8) + 2;
+    return true;
 }

@@ -24,6 +24,7 @@ typedef struct {
     uints taken;    // steps of the formula; for the Mandelbrot set that includes the one from 0 to c
     uints executed; // the same, with a skip as one
     Watch watch;
+    Marks marks;
     uint clock; // steps and skips of all passes
 } Swarm;
 
@@ -48,12 +49,12 @@ typedef struct {
     bool watching;
 } Pass;
 
-// A point of the orbit and the samples there, all in units of 2^exponent.
+// A point of the orbit and the samples there, in units of 2^exponent.
 typedef struct { Complex reference, z; CoarseComplex delta; int exponent; } Place;
 
 INLINE bool under_way(const Pass *pass)
 {
-    return lane_bits(pass->lanes) && pass->steps < pass->most_steps && pass->index < pass->stop;
+    return pass->steps < pass->most_steps && pass->index < pass->stop && some(pass->lanes);
 }
 
 INLINE void drop_out(Swarm *swarm, Pass *pass, mask lanes, Complex delta, CoarseComplex derivative, int exponent,
@@ -69,31 +70,32 @@ INLINE void drop_out(Swarm *swarm, Pass *pass, mask lanes, Complex delta, Coarse
     pass->lanes &= !lanes;
 }
 
-INLINE int octave_at(global const Point *point)
-{
-    float x = fabs((float)rounded1(point->z[0])), y = fabs((float)rounded1(point->z[1]));
-    return octave_of(max(as_int(x), as_int(y))) + point->exponent;
-}
-
 INLINE Place place_in(const Scene *scene, const Pass *pass, int exponent)
 {
-    global const Point *point = scene->points + pass->index;
-    Complex reference = complex_scaled(complex_spread(point->z), power_of_two(point->exponent - exponent));
+    Complex reference = value_at(scene->points + pass->index, exponent);
     coarse1 to_place = power_of_two(pass->exponent - exponent);
     Complex z = complex_scaled_plus(pass->delta, to_place, reference);
     return (Place){reference, z, coarse_scaled(complex_rounded(pass->delta), to_place), exponent};
 }
 
-INLINE Place place_of_arrival(const Scene *scene, const Pass *pass)
+// In units that suit both the orbit and the largest delta.
+INLINE Place roomy_place(const Scene *scene, const Pass *pass)
 {
-    return place_in(scene, pass, max(pass->exponent, octave_at(scene->points + pass->index)));
+    return place_in(scene, pass, max(pass->exponent, scene->points[pass->index].octave));
 }
 
-// Lanes that stay have |z| from |Z| / 2 to 3 |Z|, so one exponent suits them all.
+// The lanes to rebase. Those that stay have |z| from |Z| / 2 to 3 |Z|, so one exponent suits all their powers.
 INLINE mask astray(Place place)
 {
-    coarse delta = coarse_norm(place.delta);
-    return (delta > coarse_norm(complex_rounded(place.z))) | (delta >= 4 * coarse_norm(complex_rounded(place.reference)));
+    coarse z = coarse_norm(complex_rounded(place.z)), most = 4 * coarse_norm(complex_rounded(place.reference));
+    return !(coarse_norm(place.delta) < (z < most ? z : most));
+}
+
+INLINE void rebase(Swarm *swarm, Pass *pass, mask lanes, Place place)
+{
+    CoarseComplex derivative = coarse_scaled(pass->derivative, power_of_two(pass->exponent - place.exponent));
+    drop_out(swarm, pass, pass->index == pass->end ? pass->lanes : pass->lanes & lanes, place.z, derivative,
+             place.exponent, 0);
 }
 
 // A superset of the lanes that have escaped, found cheaply. It has those that have overflowed, too.
@@ -102,23 +104,11 @@ INLINE mask near_escape(const Scene *scene, Complex z)
     return !(coarse_norm(complex_rounded(z)) < rounded(scene->escape_norm) * (1 - 0x1p-20f));
 }
 
-INLINE void rebase(Swarm *swarm, Pass *pass, Place place)
+// `last` is the pass one step earlier, and `last_z` its z.
+INLINE void drop_escaped(Swarm *swarm, const Scene *scene, Pass *pass, Complex z, const Pass *last, Complex last_z)
 {
-    mask lanes = pass->index == pass->end ? pass->lanes : pass->lanes & astray(place);
-    if (!lane_bits(lanes)) return;
-    CoarseComplex derivative = coarse_scaled(pass->derivative, power_of_two(pass->exponent - place.exponent));
-    drop_out(swarm, pass, lanes, place.z, derivative, place.exponent, 0);
-}
-
-// Lets those lanes drop out that must at this place. `last` is the pass one step earlier, and `last_z` its z.
-INLINE void sort_out(Swarm *swarm, const Scene *scene, Pass *pass, Place place, const Pass *last, Complex last_z)
-{
-    Complex z = complex_scaled(place.z, power_of_two(min(place.exponent, 60)));
-    if (lane_bits(pass->lanes & near_escape(scene, z))) {
-        mask escaped = pass->lanes & !below(norm(z), scene->escape_norm);
-        drop_out(swarm, pass, escaped, last_z, last->derivative, last->exponent, ESCAPED);
-    }
-    rebase(swarm, pass, place);
+    mask escaped = pass->lanes & !below(norm(z), scene->escape_norm);
+    if (some(escaped)) drop_out(swarm, pass, escaped, last_z, last->derivative, last->exponent, ESCAPED);
 }
 
 INLINE int largest_size(const Pass *pass, Complex a)
@@ -130,9 +120,8 @@ INLINE int largest_size(const Pass *pass, Complex a)
 INLINE bool plain_steps(Swarm *swarm, const Scene *scene, Pass *pass)
 {
     global const Point *point = scene->points + pass->index;
-    if (point->exponent) return false;
     coarse1 unit = power_of_two(pass->exponent), offset_unit = power_of_two(scene->exponent);
-    Complex offset = complex_scaled(scene->offset, offset_unit), reference = complex_spread(point->z);
+    Complex offset = complex_scaled(scene->offset, offset_unit), reference = value_at(point, 0);
     coarse1 seed = JULIA ? 0 : scene->pixel * offset_unit;
     Pass now = *pass;
     now.delta = complex_scaled(pass->delta, unit);
@@ -141,8 +130,8 @@ INLINE bool plain_steps(Swarm *swarm, const Scene *scene, Pass *pass)
     Complex z = complex_sum(reference, now.delta);
     int stop = now.index + min(now.stop - now.index, (int)(now.most_steps - now.steps));
 
-    while (now.index < stop && !point[1].exponent) {
-        Pass last = now;
+    while (now.index < stop && is_plain(point + 1)) {
+        const Pass last = now;
         Complex quotient = POWER == 2 ? complex_scaled_plus(reference, 2, last.delta) : secant(z, reference);
         Complex delta = JULIA ? complex_product(quotient, last.delta) : complex_product_plus(quotient, last.delta, offset);
         if (point[0].skips < point[1].skips && now.steps > pass->steps
@@ -150,25 +139,28 @@ INLINE bool plain_steps(Swarm *swarm, const Scene *scene, Pass *pass)
             break;
         reference = complex_spread((++point)->z);
         Place place = {reference, complex_sum(reference, delta), complex_rounded(delta), 0};
-        mask faint = coarse_norm(place.delta) < power_of_two(2 * PLAIN_FLOOR);
-        bool eventful = lane_bits(now.lanes & (faint | astray(place) | near_escape(scene, place.z)));
-        if (eventful && lane_bits(now.lanes & faint)) break;
+        mask faint = coarse_norm(place.delta) < power_of_two(2 * PLAIN_FLOOR), lost = astray(place);
+        bool eventful = some(now.lanes & (faint | lost | near_escape(scene, place.z)));
+        if (eventful && some(now.lanes & faint)) break;
 
         now.delta = delta;
         if (DERIVATIVE) now.derivative = derived(complex_rounded(z), last.derivative, seed);
         now.index++, now.steps++;
         if (eventful || now.index == now.end) {
-            sort_out(swarm, scene, &now, place, &last, z);
-            if (!lane_bits(now.lanes)) break;
+            drop_escaped(swarm, scene, &now, place.z, &last, z);
+            rebase(swarm, &now, lost, place);
+            if (!some(now.lanes)) break;
         }
         z = place.z;
     }
     if (now.steps == pass->steps) return false;
 
-    forget(&swarm->watch, to_ints(pass->lanes));
-    now.exponent = octave_of(largest_size(&now, now.delta));
-    now.delta = complex_scaled(now.delta, power_of_two(-now.exponent));
-    now.derivative = coarse_scaled(now.derivative, power_of_two(-now.exponent));
+    if (pass->watching) forget(&swarm->watch, to_ints(pass->lanes));
+    if (some(now.lanes)) {
+        now.exponent = octave_of(largest_size(&now, now.delta));
+        now.delta = complex_scaled(now.delta, power_of_two(-now.exponent));
+        now.derivative = coarse_scaled(now.derivative, power_of_two(-now.exponent));
+    }
     *pass = now;
     return true;
 }
@@ -176,11 +168,11 @@ INLINE bool plain_steps(Swarm *swarm, const Scene *scene, Pass *pass)
 // The longest skip that holds, or else plain steps, or else one step with exponents.
 INLINE void advance(Swarm *swarm, const Scene *scene, Pass *pass, bool may_hurry)
 {
-    Place from = place_in(scene, pass, pass->index ? octave_at(scene->points + pass->index) : pass->exponent);
+    global const Point *point = scene->points + pass->index;
+    Place from = place_in(scene, pass, pass->index ? point->octave : pass->exponent);
     Complex v = complex_product(secant(from.z, from.reference), pass->delta);
     int exponent = pass->exponent + (POWER - 1) * from.exponent, size = largest_size(pass, v);
-    global const Skip *skip =
-        longest_skip(scene->skips, scene->points + pass->index, rough_log2(size) + exponent, pass->tolerance);
+    global const Skip *skip = longest_skip(scene->skips, point, rough_log2(size) + exponent, pass->tolerance);
     if (!skip && may_hurry && exponent + octave_of(size) > PLAIN_FLOOR && plain_steps(swarm, scene, pass)) return;
 
     const Pass last = *pass;
@@ -190,13 +182,13 @@ INLINE void advance(Swarm *swarm, const Scene *scene, Pass *pass, bool may_hurry
     CoarseComplex slope = coarse_scaled(coarse_raised(complex_rounded(from.z), POWER - 1), POWER);
     CoarseComplex derivative = coarse_scaled(coarse_product(slope, pass->derivative), to_v);
     int slope_exponent = (POWER - 1) * from.exponent;
+    v = complex_scaled(v, to_v);
     if (skip) {
         Complex drift = complex_scaled(complex_spread(skip->drift), offset_to_v), gain = complex_spread(skip->gain);
-        v = JULIA ? complex_scaled(v, to_v) : complex_scaled_plus(v, to_v, complex_product(drift, scene->offset));
+        if (offset_exponent > v_exponent - 64) v = complex_product_plus(drift, scene->offset, v);
         CoarseComplex x = coarse_scaled(complex_rounded(v), power_of_two(v_exponent + skip->scale));
         v = complex_product(gain, v);
-        CoarseComplex bent = coarse_product(complex_rounded(v), series_at(skip, x, false));
-        v = complex_sum(v, (Complex){exactly(bent.x), exactly(bent.y)});
+        v = plus_small_product(v, series_at(skip, x, false));
         if (DERIVATIVE || pass->watching) {
             CoarseComplex rest = coarse_product_plus(complex_rounded(gain), series_at(skip, x, true), complex_rounded(gain));
             if (!JULIA) derivative = coarse_product_plus(complex_rounded(drift), (CoarseComplex){scene->pixel, 0}, derivative);
@@ -206,7 +198,7 @@ INLINE void advance(Swarm *swarm, const Scene *scene, Pass *pass, bool may_hurry
         v_exponent += skip->gain_exponent;
         slope_exponent += skip->gain_exponent;
     } else {
-        v = complex_scaled_plus(v, to_v, complex_scaled(scene->offset, offset_to_v));
+        v = complex_scaled_plus(scene->offset, offset_to_v, v);
         derivative.x += scene->pixel * offset_to_v;
     }
 
@@ -222,5 +214,11 @@ INLINE void advance(Swarm *swarm, const Scene *scene, Pass *pass, bool may_hurry
     pass->exponent = max(v_exponent, TINIEST);
     pass->index += skip ? skip->steps : 1;
     pass->steps++;
-    sort_out(swarm, scene, pass, place_of_arrival(scene, pass), &last, complex_scaled(from.z, power_of_two(from.exponent)));
+    if (skip && pass->exponent + 4 < scene->points[pass->index].octave && pass->index != pass->end) return;
+    Place to = roomy_place(scene, pass);
+    if (!skip) {
+        Complex z = complex_scaled(to.z, power_of_two(min(to.exponent, 60)));
+        drop_escaped(swarm, scene, pass, z, &last, complex_scaled(from.z, power_of_two(from.exponent)));
+    }
+    rebase(swarm, pass, astray(to), to);
 }
