@@ -4,6 +4,8 @@ services:
   tilebrot:
     ports:
       - "${TILEBROT_HOST:?must be the address at which the proxy reaches this host}:${TILEBROT_PORT:-8000}:8000"
+    environment:
+      TILEBROT_TRUSTED_PROXIES: ${TILEBROT_TRUSTED_PROXIES:-}
 
   proxy:
     profiles: [unused]

@@ -126,7 +126,7 @@ def driver_state() -> str:
 def why_no_device() -> str | None:
     """Tilebrot's advice on what to install, or None if a device works."""
     # A bad setting, or a choice of devices that matches none, is not for another driver to mend.
-    env = {name: text for name, text in os.environ.items() if not name.startswith("TILEBROT_") or "CACHE_DIR" in name}
+    env = {name: text for name, text in os.environ.items() if not name.startswith("TILEBROT_")}
     listing = subprocess.run([program("tilebrot"), "devices"], env=env, capture_output=True, text=True)
     if listing.returncode not in (0, 1) or "Traceback" in listing.stderr:
         sys.exit(f"`tilebrot devices` ended with status {listing.returncode}.\n{listing.stderr}".strip())
