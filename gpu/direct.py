@@ -10,9 +10,9 @@ class DirectLoop(Loop):
         if not hardware.vector_width:
             lanes, groups, burst, self.block = 1, 1, 32, (1, 1)
         else:
-            # As many vectors in flight as the registers hold: 32 of them with AVX-512, else 16.
-            lanes = 8 if hardware.vector_width >= 8 or hardware.pairs else 4
-            groups = 1 if hardware.pairs else 2 if variant.derivative or variant.power > 2 else 4
+            # About as many vectors in flight as the registers hold. AVX-512 has four times the room of AVX2.
+            lanes, plain = 8, variant.power == 2 and not variant.derivative
+            groups = 1 if hardware.pairs else 2 if not plain else 4 if hardware.vector_width >= 8 else 3
             burst, self.block = 16, (64, 32)
         self.macros = {
             "LANES": lanes,

@@ -11,7 +11,7 @@ import pyopencl as cl
 
 from gpu.sources import assemble
 
-BUILD_OPTIONS = ["-cl-denorms-are-zero"]  # some CPUs take a hundred times longer over them
+BUILD_OPTIONS = ["-cl-denorms-are-zero", "-w"]  # some CPUs take a hundred times longer over denormals
 
 warnings.filterwarnings("ignore", category=cl.CompilerWarning)  # Intel's build log is never empty
 

@@ -17,9 +17,6 @@
 #define SLOT(index) (index)
 #endif
 
-#define STRIDE (DERIVATIVE || BURST == 1 ? 1 : 2)
-#define UNROLL_BURST UNROLLED
-
 #define ORBITS(room) real1 x[room], y[room], c_x[room], c_y[room]; coarse1 dx[room], dy[room]; uint sample[room]
 
 // Each sample has a mark, a value from earlier in its orbit. Coming back to it shows a cycle.
@@ -72,29 +69,47 @@ INLINE void put(Swarm *swarm, int index, Complex z, CoarseComplex derivative)
     }
 }
 
-// Replays the escapees' last burst with a check at every step, and hands them on.
+#define LOAD_ORBITS(list, first)                                                  \
+    Complex z[GROUPS], c[GROUPS];                                                 \
+    CoarseComplex derivative[GROUPS];                                             \
+    EACH_GROUP {                                                                  \
+        z[group] = z_at(list, (first) + group * LANES);                           \
+        c[group] = c_at(list, (first) + group * LANES);                           \
+        derivative[group] = derivative_at(list, (first) + group * LANES);         \
+    }
+
+INLINE void advance(Complex *z, const Complex *c, CoarseComplex *derivative, const int steps, coarse1 seed)
+{
+    const int stride = DERIVATIVE || steps == 1 ? 1 : 2;
+    UNROLLED for (int step = 0; step < steps; step += stride) {
+        EACH_GROUP {
+            derivative[group] = derived(complex_rounded(z[group]), derivative[group], seed);
+            z[group] = stride == 2 ? stepped_twice(z[group], c[group]) : stepped(z[group], c[group]);
+        }
+    }
+}
+
+// Finds by bisection the step of their last burst at which the escapees left, and hands them on.
 static void replay(Escapees *escapees, Run *run)
 {
-    Complex z[GROUPS], c[GROUPS];
-    CoarseComplex derivative[GROUPS];
-    mask within[GROUPS], began_within[GROUPS], steps[GROUPS];
+    LOAD_ORBITS(escapees, 0)
+    mask began_within[GROUPS], steps[GROUPS];
     EACH_GROUP {
-        z[group] = z_at(escapees, group * LANES);
-        c[group] = c_at(escapees, group * LANES);
-        derivative[group] = derivative_at(escapees, group * LANES);
-        within[group] = began_within[group] = below(norm(z[group]), run->escape_norm);
+        began_within[group] = below(norm(z[group]), run->escape_norm);
         steps[group] = began_within[group] & 1;
     }
-    for (int step = 1; step < BURST; step++) {
+    UNROLLED for (int halvings = 1; BURST >> halvings; halvings++) {
+        Complex ahead[GROUPS];
+        CoarseComplex slope[GROUPS];
+        EACH_GROUP ahead[group] = z[group], slope[group] = derivative[group];
+        advance(ahead, c, slope, BURST >> halvings, run->seed);
         EACH_GROUP {
-            Complex next = stepped(z[group], c[group]);
-            mask stays = within[group] &= below(norm(next), run->escape_norm);
-            CoarseComplex old = derivative[group], new = derived(complex_rounded(z[group]), old, run->seed);
-            derivative[group] = (CoarseComplex){stays ? new.x : old.x, stays ? new.y : old.y};
-            z[group] = complex_either(stays, next, z[group]);
-            steps[group] += stays & 1;
+            mask stays = below(norm(ahead[group]), run->escape_norm);
+            z[group] = complex_either(stays, ahead[group], z[group]);
+            derivative[group].x = stays ? slope[group].x : derivative[group].x;
+            derivative[group].y = stays ? slope[group].y : derivative[group].y;
+            steps[group] += stays ? (mask)(BURST >> halvings) : 0;
         }
-        if (WIDTH == 1 && !any_lane(within[0])) break;
     }
     EACH_GROUP {
         CoarseComplex last = complex_rounded(z[group]), slope = derivative[group];
@@ -117,7 +132,7 @@ INLINE void set_aside(Swarm *swarm, uint lanes, int first, Escapees *escapees, R
         copy_orbit(swarm, first + highest_lane(lanes), escapees, escapees->size);
         escapees->count[SLOT(escapees->size)] = run->count;
         // A GPU replays after the loop, when its neighbours in the warp are ready to as well.
-        if (++escapees->size == WIDTH && BLOCK > 1) replay(escapees, run);
+        if (++escapees->size == WIDTH && BLOCK != 1) replay(escapees, run);
     }
 }
 
@@ -127,14 +142,31 @@ INLINE void settle_inside(Swarm *swarm, uint lanes, int first, Run *run)
         run->outcomes[swarm->sample[SLOT(first + highest_lane(lanes))]] = (Outcome){INSIDE, 0};
 }
 
+INLINE void move_sample(Swarm *swarm, int from, int to)
+{
+    copy_orbit(swarm, from, swarm, to);
+    swarm->mark_x[SLOT(to)] = swarm->mark_x[SLOT(from)];
+    swarm->mark_y[SLOT(to)] = swarm->mark_y[SLOT(from)];
+}
+
 INLINE void drop(Swarm *swarm, uint lanes, int first)
 {
-    for (; lanes; lanes ^= highest_bit(lanes)) {
-        int place = first + highest_lane(lanes), last = --swarm->size;
-        copy_orbit(swarm, last, swarm, place);
-        swarm->mark_x[SLOT(place)] = swarm->mark_x[SLOT(last)];
-        swarm->mark_y[SLOT(place)] = swarm->mark_y[SLOT(last)];
+    for (; lanes; lanes ^= highest_bit(lanes)) move_sample(swarm, --swarm->size, first + highest_lane(lanes));
+}
+
+// Where the picture is smooth, WIDTH neighbours escape in the same burst, and can be copied as vectors.
+INLINE void leave_together(Swarm *swarm, int first, Run *run)
+{
+    Escapees all;
+    UNROLLED for (int lane = 0; lane < WIDTH; lane++) {
+        copy_orbit(swarm, first + lane, &all, lane);
+        all.count[lane] = run->count;
     }
+    all.size = WIDTH;
+    replay(&all, run);
+    int behind = min(swarm->size - first - WIDTH, WIDTH);
+    for (int lane = 0; lane < behind; lane++) move_sample(swarm, swarm->size - behind + lane, first + lane);
+    swarm->size -= WIDTH;
 }
 
 INLINE mask in_cardioid_or_bulb(Complex c)
@@ -189,26 +221,20 @@ INLINE void enlist(Swarm *swarm, uint column, uint row, bool resumed, Escapees *
 // One burst for the WIDTH samples from `first` on.
 INLINE void burst(Swarm *swarm, int first, Escapees *escapees, Run *run)
 {
-    Complex z[GROUPS], c[GROUPS];
-    CoarseComplex derivative[GROUPS];
+    LOAD_ORBITS(swarm, first)
+    advance(z, c, derivative, BURST, run->seed);
+    mask within_flags = 0, returned_flags = 0;
     EACH_GROUP {
-        z[group] = z_at(swarm, first + group * LANES);
-        c[group] = c_at(swarm, first + group * LANES);
-        derivative[group] = derivative_at(swarm, first + group * LANES);
+        real from_mark = difference(z[group].x, load_real(swarm->mark_x + SLOT(first + group * LANES)));
+        within_flags |= lane_flags(below(norm(z[group]), run->escape_norm), group * LANES);
+        returned_flags |= lane_flags(fabs(rounded(from_mark)) < run->tolerance, group * LANES);
     }
-    UNROLL_BURST for (int step = 0; step < BURST; step += STRIDE) {
-        EACH_GROUP {
-            derivative[group] = derived(complex_rounded(z[group]), derivative[group], run->seed);
-            z[group] = STRIDE == 2 ? stepped_twice(z[group], c[group]) : stepped(z[group], c[group]);
-        }
+    uint within = merged_flags(within_flags), returned = merged_flags(returned_flags);
+    uint present = lowest_bits(min(swarm->size - first, WIDTH)), escaped = present & ~within, inside = 0;
+    if (BLOCK != 1 && escaped == lowest_bits(WIDTH)) {
+        leave_together(swarm, first, run);
+        return;
     }
-    uint within = 0, returned = 0, present = lowest_bits(min(swarm->size - first, WIDTH));
-    EACH_GROUP {
-        real mark_x = load_real(swarm->mark_x + SLOT(first + group * LANES));
-        within |= lane_bits(below(norm(z[group]), run->escape_norm)) << group * LANES;
-        returned |= lane_bits(fabs(rounded(difference(z[group].x, mark_x))) < run->tolerance) << group * LANES;
-    }
-    uint escaped = present & ~within, inside = 0;
     set_aside(swarm, escaped, first, escapees, run);
     EACH_GROUP put(swarm, first + group * LANES, z[group], derivative[group]);
     for (returned &= present & within; returned; returned ^= highest_bit(returned)) {

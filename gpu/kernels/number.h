@@ -110,17 +110,26 @@ INLINE real product_plus(real a, real b, real c) { return fma(a, b, c); }
 
 #endif
 
-// The lanes of a mask as bits. CPUs have one instruction for it, which only Clang's vectors of bool reach.
-INLINE uint lane_bits(mask lanes)
+// A mask's lanes become bits in two stages, so that several masks can share the slow second one.
+INLINE mask lane_flags(mask lanes, const int first_bit)
+{
+    return lanes & to_mask((ints)1 << (first_bit + lane_numbers()));
+}
+
+INLINE uint merged_flags(mask flags)
 {
 #if LANES == 1
-    return lanes;
+    return flags;
 #else
-    uint bits = 0;
-    UNROLLED for (int lane = 0; lane < LANES; lane++) bits |= (uint)(lanes[lane] < 0) << lane;
-    return bits;
+#if LANES == 8
+    flags.lo |= flags.hi;
+#endif
+    flags.s01 |= flags.s23;
+    return flags.s0 | flags.s1;
 #endif
 }
+
+INLINE uint lane_bits(mask lanes) { return merged_flags(lane_flags(lanes, 0)); }
 
 INLINE real difference(real a, real b) { return sum(a, negated(b)); }
 
