@@ -2,10 +2,13 @@
 
 import json
 import struct
+import zlib
 from collections.abc import Iterable, Mapping
+from functools import lru_cache
 from typing import Literal, NamedTuple
 
-from isal import isal_zlib
+import numpy as np
+from isal import igzip_lib, isal_zlib
 
 from gpu.job import Scanlines
 
@@ -14,6 +17,7 @@ REQUEST_KEYWORD = "Tilebrot"
 REQUEST_VERSION = 1
 
 _LEVEL = 1
+_WINDOW_BITS = 12  # filtered rows repeat only nearby, and short distances take fewer bits
 _ADLER_MODULUS = 65521
 _ZLIB_HEADER = b"\x78\x01"
 _LAST_BLOCK = b"\x03\x00"  # empty, and marked as final
@@ -48,7 +52,7 @@ class Deflated(NamedTuple):
 
 
 def deflate_band(band: memoryview | bytes) -> Deflated:
-    deflater = isal_zlib.compressobj(_LEVEL, wbits=-15)
+    deflater = isal_zlib.compressobj(_LEVEL, wbits=-_WINDOW_BITS)
     data = deflater.compress(band) + deflater.flush(isal_zlib.Z_SYNC_FLUSH)
     return Deflated(chunk(b"IDAT", data), isal_zlib.adler32(band), len(band))
 
@@ -62,18 +66,29 @@ def stream_end(bands: Iterable[tuple[int, int]]) -> bytes:
     return chunk(b"IDAT", _LAST_BLOCK + struct.pack(">HH", high, low))
 
 
+@lru_cache(maxsize=64)
+def _black(length: int) -> bytes:
+    """Many tiles lie wholly inside the set, and a thorough deflate makes them a quarter of the size."""
+    return chunk(b"IDAT", zlib.compress(bytes(length), 9))
+
+
 class PngEncoder:
     """Its first part is the header, after which a caller may insert chunks of its own."""
 
     def __init__(self, rows: int, columns: int, channels: Literal[3, 4]) -> None:
         self.packing = Scanlines(channels)
         self.peak_bytes = rows * (1 + columns * channels)
+        self._rows = rows
         self._header = header(rows, columns, channels)
 
     def encode_band(self, band: memoryview) -> Deflated | bytes:
-        if len(band) == self.peak_bytes:  # the whole picture, as a tile is: one call makes the whole stream
-            return chunk(b"IDAT", isal_zlib.compress(band, _LEVEL))
-        return deflate_band(band)
+        if len(band) < self.peak_bytes:
+            return deflate_band(band)
+        # The whole picture, as a tile is: one call makes the whole stream.
+        stream = igzip_lib.compress(band, _LEVEL, igzip_lib.COMP_ZLIB, hist_bits=_WINDOW_BITS)
+        if len(stream) * 100 < len(band) and not np.asarray(band).reshape(self._rows, -1)[:, 1:].max():
+            return _black(len(band))
+        return chunk(b"IDAT", stream)
 
     async def assemble(self, bands: list[Deflated] | list[bytes]) -> list[bytes]:
         if isinstance(bands[0], bytes):

@@ -1,5 +1,6 @@
 """Tiles: their geometry, their cache and their ETags."""
 
+import io
 import json
 import random
 from concurrent.futures import ThreadPoolExecutor
@@ -7,6 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 from gmpy2 import mpz
+from PIL import Image
 
 from tests.support.oracles import Grid, exact_count, shallow_truth, tile_region
 from tests.support.server import as_array
@@ -32,6 +34,18 @@ def test_the_deepest_level_has_indices_of_10000_digits(server):
     counts = as_array(get_tile(server, f"{z}/{x}/{y}.npy", tileSize=2, maxIterations=40_000))
     grid = Grid.of(tile_region(z, int(x), int(y)), 2, 2)
     assert counts[1, 0] == exact_count(*grid.point(1, 0), limit=40_000, bits=z + 64) < 40_000
+
+
+def test_png_tiles_are_little_larger_than_pillows(server):
+    ratios = []
+    for address in ("3/3/3", "5/15/15", "5/9/14", "6/20/29", "8/80/120"):  # the second is wholly inside
+        tile = get_tile(server, f"{address}.png", maxIterations=300)
+        assert np.array_equal(
+            as_array(tile), as_array(get_tile(server, f"{address}.npy", maxIterations=300, value="color"))
+        )
+        Image.open(io.BytesIO(tile.content)).save(by_pillow := io.BytesIO(), "png")
+        ratios.append(len(tile.content) / by_pillow.tell())
+    assert np.mean(ratios) <= 1.25
 
 
 def test_a_border_is_added_round_the_tile(server):
