@@ -11,7 +11,6 @@ from concurrent.futures import ThreadPoolExecutor
 from multiprocessing.process import BaseProcess
 
 from gpu.devices import Device, discover, select
-
 from gpu.errors import DeviceError
 from service.ledger import Gauge, Ledger
 from service.listeners import authority, listen, one_each
@@ -25,7 +24,8 @@ CLOSING_SECONDS = 5.0  # for a drained process to stop its workers
 logger = logging.getLogger(__name__)
 
 
-def serve(settings: Settings) -> None:
+def serve(settings: Settings, on_ready: Callable[[str], None] = lambda url: None) -> None:
+    """Serves until SIGINT or SIGTERM. `on_ready` is given the URL once every process can render."""
     listener = listen(settings)
     _allow_open_files()
     with ThreadPoolExecutor() as threads:
@@ -39,6 +39,7 @@ def serve(settings: Settings) -> None:
         url = f"http://{authority(*listener.getsockname()[:2])}"
         fields = {"processes": ledger.processes, "devices": [device.key for device in devices]}
         logger.info("Serving on %s", url, extra={"fields": fields})
+        on_ready(url)
 
     if ledger.processes == 1:
         _run(settings, devices, listener, ledger, 0, announce)
