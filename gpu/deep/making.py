@@ -1,4 +1,4 @@
-"""Finds an orbit in the shared folder, waits for the process that is making it, or makes it. Runs in orbit processes."""
+"""Finds an orbit in the shared folder, waits for whoever is making it, or makes it. Runs in orbit processes."""
 
 import os
 import time

@@ -12,7 +12,7 @@ from tempfile import TemporaryDirectory
 
 from gmpy2 import mpq
 
-from gpu.deep import making
+from gpu.deep import making, minibrots
 from gpu.deep.need import Need, Offer
 from gpu.deep.processes import Processes
 from gpu.deep.stored import Reference
@@ -81,6 +81,13 @@ class References:
         errands = [errand for errand in (*self._errands, *self._abandoned) if errand.suits(need)]
         return done + share * max(errand.progress for errand in errands) if errands else None
 
+    async def find_minibrot(
+        self, view: View, rows: int, columns: int, power: int, max_period: int
+    ) -> minibrots.Minibrot | None:
+        """The one of lowest period whose nucleus is in the view. Cancelling stops the search."""
+        area = view._replace(pixel_width=view.pixel_width * columns, pixel_height=view.pixel_height * rows)
+        return await self._processes.run(partial(minibrots.find, area, power, max_period))
+
     async def _offer(self, need: Need) -> Offer:
         while not (offer := self._recall(need)):
             errand = next((errand for errand in self._errands if errand.suits(need)), None)
@@ -109,8 +116,10 @@ class References:
             return await asyncio.shield(task)
         finally:
             errand.waiters -= 1
-            if (task.done() or not errand.waiters) and self._errands.pop(errand, None) and task.cancel():
-                self._abandoned.append(errand)
+            if errand in self._errands and (task.done() or not errand.waiters):
+                del self._errands[errand]
+                if task.cancel():
+                    self._abandoned.append(errand)
 
     async def _run(self, errand: _Errand) -> Offer:
         while True:

@@ -68,8 +68,9 @@ def save_tables(path: Path, tables: Mapping[str, NDArray[Any]]) -> int:
         layout.append((name, table.shape, table.dtype, offset))
         offset += _aligned(table.nbytes)
     with path.open("wb") as file:
-        for part in (pickle.dumps(layout), *(table.reshape(-1).view(np.uint8).data for table in tables.values())):
-            for content in (part, bytes(_aligned(len(part)) - len(part))):
+        for part in (np.frombuffer(pickle.dumps(layout), np.uint8), *tables.values()):
+            padding = np.zeros(_aligned(part.nbytes) - part.nbytes, np.uint8)
+            for content in (part.reshape(-1).view(np.uint8).data, padding.data):
                 file.write(content)
                 checksum = crc32(content, checksum)
     return checksum
