@@ -1,0 +1,95 @@
+"""What the benchmarks share: services to start, and wrk to load them with."""
+
+import contextlib
+import re
+import socket
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import httpx
+
+from tests.support.server import Server
+
+HERE = Path(__file__).parent
+MILLISECONDS = {"us": 1e-3, "ms": 1.0, "s": 1e3, "m": 6e4}
+
+
+class Load(NamedTuple):
+    rate: float
+    median_ms: float
+    p99_ms: float
+    errors: int
+
+
+@contextlib.contextmanager
+def tilebrot(**settings: object) -> Iterator[Server]:
+    """With default settings but for those given. The number of processes is the service's own choice."""
+    with tempfile.TemporaryDirectory() as folder:
+        server = Server(
+            Path(folder, "log"),
+            **{"processes": ""} | {name: "" if value is None else value for name, value in settings.items()},
+        ).start()
+        try:
+            yield server
+        finally:
+            server.stop()
+
+
+@contextlib.contextmanager
+def uvicorn(module: str, workers: int, ready_path: str, environment: dict[str, str] | None = None) -> Iterator[str]:
+    """The URL of one of this folder's plain FastAPI apps."""
+    with socket.create_server(("127.0.0.1", 0)) as spare:
+        port = spare.getsockname()[1]
+    options = ["--app-dir", str(HERE), "--port", str(port), "--workers", str(workers), "--log-level", "warning"]
+    process = subprocess.Popen([sys.executable, "-m", "uvicorn", f"{module}:app", *options], env=environment)
+    try:
+        url = f"http://127.0.0.1:{port}"
+        while process.poll() is None:
+            with contextlib.suppress(httpx.TransportError):
+                httpx.get(url + ready_path, timeout=120, trust_env=False).raise_for_status()
+                break
+            time.sleep(0.1)
+        time.sleep(workers / 4)  # the first to answer is not the last to start
+        yield url
+    finally:
+        process.terminate()
+        process.wait()
+
+
+def wrk(url: str, paths: Sequence[str], connections: int, seconds: int, threads: int = 1) -> Load:
+    """Asks for each path once at most. With several threads, each is a wrk of its own with a share of the paths."""
+    with tempfile.TemporaryDirectory() as folder:
+        runs = []
+        for index in range(threads):
+            share = Path(folder, str(index))
+            share.write_text("\n".join(paths[index::threads]))
+            load = ["-t1", f"-c{connections // threads}", f"-d{seconds}s", "--timeout", "60s", "--latency"]
+            command = ["wrk", *load, "-s", str(HERE / "paths.lua"), url, "--", str(share)]
+            runs.append(subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True))
+        loads = [_read_report(run.communicate()[0]) for run in runs]
+    rates, medians, tails, errors = zip(*loads, strict=True)
+    return Load(sum(rates), max(medians), max(tails), sum(errors))
+
+
+def _read_report(report: str) -> Load:
+    if "out of paths" in report:
+        raise SystemExit("wrk ran out of paths: ask for more tiles or fewer seconds")
+    latency = {
+        share: float(number) * MILLISECONDS[unit]
+        for share, number, unit in re.findall(r"^\s+(\d+)%\s+([\d.]+)(\w+)", report, re.MULTILINE)
+    }
+    faults = "".join(re.findall(r"Socket errors:(.*)|$", report) + re.findall(r"3xx responses:(.*)", report))
+    rate = float(re.findall(r"Requests/sec:\s*(\S+)", report)[0])
+    return Load(rate, latency["50"], latency["99"], sum(map(int, re.findall(r"\d+", faults))))
+
+
+def print_table(heads: Sequence[str], rows: Sequence[Sequence[object]]) -> None:
+    """As Markdown, for docs/performance.md."""
+    for row in heads, ["---"] * len(heads), *rows:
+        print("|", " | ".join(map(str, row)), "|")
+    print(flush=True)

@@ -1,0 +1,108 @@
+"""Runs the baseline and Tilebrot in turn under wrk, on one walk of distinct tiles, and prints the ratios.
+
+    python -m benchmarks.tiles [--seed N]
+
+It needs wrk on PATH. Both services take the best device.
+"""
+
+import argparse
+import io
+import os
+import random
+import statistics
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import httpx
+from PIL import Image
+
+from benchmarks.harness import HERE, Load, print_table, tilebrot, uvicorn, wrk
+from gpu import drivers
+from gpu.devices import Device, discover
+from service.machine import cores
+
+HEAVY_TILE = "/v1/tiles/24/5269539/7835690.png?maxIterations=20000"  # in Seahorse Valley, with no interior
+SIZE_SAMPLE = 200
+
+
+def heavy_tile_ms(url: str) -> float:
+    with httpx.Client(base_url=url, headers={"cache-control": "no-cache"}, timeout=120, trust_env=False) as client:
+        return 1000 * statistics.median(client.get(HEAVY_TILE).elapsed.total_seconds() for _ in range(7))
+
+
+def size_against_pillow(client: httpx.Client, paths: list[str]) -> float:
+    ours = pillows = 0
+    for path in paths:
+        png, again = client.get(path).raise_for_status().content, io.BytesIO()
+        Image.open(io.BytesIO(png)).save(again, "PNG")
+        ours, pillows = ours + len(png), pillows + again.tell()
+    return ours / pillows
+
+
+def baseline(device: Device, paths: list[str], options: argparse.Namespace) -> tuple[Load, Load, float]:
+    """At its best number of workers: the crowd's load, one client's, and the heavy tile's time."""
+    library = {"OCL_ICD_FILENAMES": device.library or drivers.NVIDIA_LIBRARY}
+    trials = []
+    for workers in options.baseline_workers or sorted({cores() // 2 or 1, cores()}):
+        with uvicorn("plain_service", workers, "/v1/tiles/0/0/0.png", os.environ | library) as url:
+            alone, heavy = wrk(url, paths, 1, options.seconds), heavy_tile_ms(url)
+            trials.append((wrk(url, paths, options.connections, options.seconds), alone, heavy))
+    crowds, alones, heavies = zip(*trials, strict=True)
+    return max(crowds), max(alones), min(heavies)
+
+
+def measure(device: Device, paths: list[str], options: argparse.Namespace) -> None:
+    seconds, connections, threads = options.seconds, options.connections, 1 + cores() // 16
+    plain_crowd, plain_alone, plain_heavy = baseline(device, paths, options)
+    with tilebrot(processes=options.processes, cache_bytes=0) as server:
+        wrk(server.url, paths[::-1], connections, 1)
+        alone, heavy = wrk(server.url, paths, 1, seconds), heavy_tile_ms(server.url)
+        crowd = wrk(server.url, paths, connections, seconds, threads)
+        size = size_against_pillow(server.client, paths[:SIZE_SAMPLE])
+    with tilebrot(processes=1) as server:
+        few = paths[:50] * 4000 * seconds
+        wrk(server.url, few, 4, 1)
+        cached = wrk(server.url, few, 32, seconds)
+    with uvicorn("empty_service", 1, "/") as url:
+        empty = wrk(url, ["/"] * len(few), 32, seconds)
+
+    def row(what: str, ours: float, theirs: float, more_is_better: bool, digits: int) -> tuple[str, ...]:
+        ratio = ours / theirs if more_is_better else theirs / ours
+        return what, f"{ours:,.{digits}f}", f"{theirs:,.{digits}f}", f"{ratio:.1f}"
+
+    print(f"{device.name}, {cores()} cores, walk {options.seed}: {crowd.errors + alone.errors} errors\n")
+    rows = [
+        row(f"Uncached tiles/s, {connections} connections", crowd.rate, plain_crowd.rate, True, 0),
+        row("Their p99, ms", crowd.p99_ms, plain_crowd.p99_ms, False, 1),
+        row("One at a time: tiles/s", alone.rate, plain_alone.rate, True, 0),
+        row("One at a time: median, ms", alone.median_ms, plain_alone.median_ms, False, 2),
+        row("One heavy tile, ms", heavy, plain_heavy, False, 2),
+        row("Cached tiles/s in one process, beside an empty FastAPI route", cached.rate, empty.rate, True, 0),
+    ]
+    print_table(("256 x 256 PNG tiles", "Tilebrot", "Baseline", "Times better"), rows)
+    print(f"The files are {size:.2f} times the size that Pillow's default gives the same pixels.\n")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("--seed", type=int, default=int(time.time()) % 10_000, help="of the walk (default: a new one)")
+    parser.add_argument("--paths", type=Path, help="the output of tile_walk.py for that seed, if it is at hand")
+    parser.add_argument("--seconds", type=int, default=8, help="for each load (default: 8)")
+    parser.add_argument("--connections", type=int, help="default: 128 for a GPU, 16 for a CPU")
+    parser.add_argument("--processes", type=int, help="Tilebrot's (default: its own choice)")
+    parser.add_argument("--baseline-workers", type=int, nargs="+", help="to try (default: half the cores, and all)")
+    options = parser.parse_args()
+    device = discover()[0]
+    options.connections = options.connections or (16 if device.type == "cpu" else 128)
+    count = options.seconds * (800 * cores() if device.type == "cpu" else 30_000)
+    walk = [sys.executable, str(HERE / "tile_walk.py"), str(count), str(options.seed)]
+    paths = (options.paths.read_text() if options.paths else subprocess.check_output(walk, text=True)).split()
+    # The baseline gets through few tiles, and in walking order they would all be shallow ones.
+    random.Random(options.seed).shuffle(paths)
+    measure(device, paths, options)
+
+
+if __name__ == "__main__":
+    main()
