@@ -5,6 +5,7 @@ import { TileMap } from "./map/map.js";
 import { Observable } from "./observable.js";
 import { formulaOf, portable, sameSettings } from "./places/settings.js";
 import { homeView } from "./plane/view.js";
+import { report } from "./ui/notices.js";
 
 /** @import { Place } from "./places/link.js" */
 /** @import { Settings } from "./places/settings.js" */
@@ -17,8 +18,14 @@ const PROBE_ROWS = 144;
 export class Explorer {
   settings = new Observable(/** @type {Settings} */ ({}));
   camera = new Camera(homeView({}, 1));
-  devices = listDevices();
-  palettes = listPalettes();
+  devices = listDevices().catch((error) => {
+    report(error, "The devices cannot be listed");
+    return { best: "", devices: [] };
+  });
+  palettes = listPalettes().catch((error) => {
+    report(error, "The palettes cannot be listed");
+    return { default: "", palettes: [] };
+  });
   /** @type {Place | undefined} Where in the Mandelbrot set the present Julia set was chosen. */
   #beforeJulia;
 

@@ -1,13 +1,12 @@
 import { find } from "../ui/dom.js";
-import { notify, report } from "../ui/notices.js";
+import { notify } from "../ui/notices.js";
 
 /** @import { Explorer } from "../explorer.js" */
 
 /** @param {Explorer} explorer */
 export async function mountDevices(explorer) {
   const select = find("device", HTMLSelectElement);
-  const listed = await explorer.devices.catch((error) => void report(error, "The devices cannot be listed"));
-  if (!listed) return;
+  const listed = await explorer.devices;
 
   for (const { key, name, type } of listed.devices) select.add(new Option(`${type.toUpperCase()}: ${name}`, key));
   // A shape that suits one device may be illegal on the next.

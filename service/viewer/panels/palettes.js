@@ -1,5 +1,4 @@
 import { find, iconButton, make } from "../ui/dom.js";
-import { report } from "../ui/notices.js";
 import { openPanel } from "./tabs.js";
 
 /** @import { Palette } from "../api/calls.js" */
@@ -72,13 +71,10 @@ export function mountPalettes(explorer) {
     remove.disabled = stops.length <= 2;
   }
 
-  explorer.palettes.then(
-    (builtin) => {
-      for (const each of builtin.palettes) addSwatch(each, each.name === builtin.default ? undefined : each.name);
-      explorer.settings.watch(follow);
-    },
-    (error) => report(error, "The palettes cannot be listed"),
-  );
+  explorer.palettes.then((builtin) => {
+    for (const each of builtin.palettes) addSwatch(each, each.name === builtin.default ? undefined : each.name);
+    explorer.settings.watch(follow);
+  });
   return (palettes) => {
     for (const palette of palettes) addSwatch(palette, palette.colors.join(","));
     useStops(palettes[0].colors);

@@ -3,6 +3,7 @@
 /** @import { Decimal } from "../plane/decimal.js" */
 /** @import { View } from "../plane/view.js" */
 
+const LONGEST_COORDINATE = 20;
 const SUPERSCRIPTS = "⁰¹²³⁴⁵⁶⁷⁸⁹";
 
 /** @param {number} value */
@@ -32,12 +33,21 @@ export function magnitude(log10) {
  */
 export const magnification = (view) => magnitude(Math.log10(4) - view.span.log10);
 
+/** @param {View} view */
+const decimalPlaces = (view) => 4 - Math.floor(view.span.log10);
+
+/**
+ * The most characters that a coordinate usually has in this view.
+ * @param {View} view
+ */
+export const coordinateLength = (view) => Math.min("-0.".length + decimalPlaces(view), LONGEST_COORDINATE);
+
 /**
  * A coordinate to the precision of a pixel. A long one loses its middle, since it is the end that changes.
  * @param {Decimal} value
  * @param {View} view
  */
 export function coordinate(value, view) {
-  const text = String(value.round(Math.floor(view.span.log10) - 4)).replaceAll("-", "−");
-  return text.length > 20 ? `${text.slice(0, 9)}…${text.slice(-9)}` : text;
+  const text = String(value.round(-decimalPlaces(view))).replaceAll("-", "−");
+  return text.length > LONGEST_COORDINATE ? `${text.slice(0, 9)}…${text.slice(-9)}` : text;
 }

@@ -1,5 +1,5 @@
 import { find } from "./dom.js";
-import { coordinate, duration, magnification, whole } from "./format.js";
+import { coordinate, coordinateLength, duration, magnification, whole } from "./format.js";
 
 /** @import { Explorer } from "../explorer.js" */
 
@@ -17,6 +17,7 @@ export function mountReadouts({ camera, map, devices }) {
     show("zoom", magnification(view));
     show("re", coordinate(view.re, view));
     show("im", coordinate(view.im, view));
+    find("readouts", HTMLElement).style.setProperty("--characters", String(coordinateLength(view)));
     find("compass", HTMLElement).hidden = !view.rotation && !view.mirror;
     find("needle", SVGElement).style.rotate = `${view.mirror ? 180 - view.rotation : view.rotation}deg`;
   });

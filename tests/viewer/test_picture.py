@@ -1,0 +1,112 @@
+"""What the map draws, and which tiles it asks for."""
+
+import re
+from urllib.parse import parse_qs, urlsplit
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from tests.support.server import as_array
+
+RED, BLUE = "ff0000,ff0000", "0000ff,0000ff"
+OUTSIDE = {"re": "1.513", "im": "1.507", "span": "0.0137"}
+
+
+def difference(first, second):
+    """The mean difference of two pictures, in levels, once detail as fine as a few pixels is averaged away."""
+    first, second = (np.asarray(Image.fromarray(each).reduce(4), float)[..., :3] for each in (first, second))
+    return np.abs(first - second).mean()
+
+
+def hold_tiles(viewer):
+    """From now on tiles do not come. Returns their routes, as they are asked for."""
+    held = []
+    viewer.page.route("**/v1/tiles/**", lambda route: held.append(route))
+    return held
+
+
+@pytest.mark.parametrize(
+    ("region", "density"),
+    [
+        ({"re": "0", "im": "1", "span": "1e-300"}, 1),
+        ({"re": "-0.6", "im": "0.55", "span": "0.7", "rotation": 35, "mirror": "true"}, 1),
+        ({"re": "-0.6", "im": "0.55", "span": "0.7", "rotation": 90}, 2),
+    ],
+    ids=["deep", "turned and mirrored", "dense"],
+)
+def test_a_link_shows_the_same_picture_as_a_render(new_viewer, server, region, density):
+    fields = {"colorPeriod": 20, "maxIterations": 2000}
+    viewer = new_viewer(480, 320, device_scale_factor=density).open(server.url, **region, **fields).settle()
+    shown = viewer.pixels()
+    rendered = as_array(server.render(region, 320 * density, 480 * density, **fields))
+    assert shown.shape == rendered.shape
+    assert difference(shown, rendered) < 0.5 * min(difference(shown, np.roll(rendered, 3, axis)) for axis in (0, 1))
+    assert all(f"tileSize={256 * density}" in url for url in viewer.tiles)
+
+
+@pytest.mark.parametrize("rotation", [0, 90, 23])
+def test_a_fractional_zoom_leaves_no_hairline(new_viewer, server, rotation):
+    viewer = new_viewer(701, 433, device_scale_factor=1.25)
+    pixels = viewer.open(server.url, **OUTSIDE, rotation=rotation, palette=RED).settle().pixels()
+    assert np.abs(pixels.astype(int) - (255, 0, 0, 255)).max() <= 2
+
+
+def test_parents_stand_in_until_their_children_come(calm, server):
+    calm.open(server.url, **OUTSIDE, palette=RED).settle()
+    held = hold_tiles(calm)
+    for key in ["+", "+", "ArrowLeft", "-", "-", "-"]:
+        calm.page.keyboard.press(key)
+        calm.frames()
+        assert (calm.pixels() == (255, 0, 0, 255)).all()
+    assert held
+
+
+def test_a_tile_in_old_settings_is_never_drawn(calm, server):
+    calm.open(server.url, **OUTSIDE, palette=RED).settle()
+    held = hold_tiles(calm)
+    calm.page.keyboard.press("+")
+    calm.until(lambda: held)
+    calm.open(server.url, **OUTSIDE, palette=BLUE)
+    calm.until(lambda: "0000ff" in held[-1].request.url)
+    assert not calm.pixels().any()
+    assert (calm.pixels("#afterimage")[..., 3] == 255).all(), "the window went blank"
+    calm.page.unroute_all()  # which lets the held tiles go on
+    assert (calm.settle().pixels() == (0, 0, 255, 255)).all()
+    assert calm.page.is_hidden("#afterimage")
+
+
+def test_the_centre_loads_first_and_a_fast_pan_aborts_what_it_leaves(calm, server):
+    held = hold_tiles(calm)
+    calm.open(server.url, **OUTSIDE).until(lambda: len(held) >= 5)
+    first = list(calm.tiles)
+    z, x, y = map(int, re.search(r"tiles/(\d+)/(\d+)/(\d+)", first[0]).groups())
+    assert (x, y) == (int(3.513 / 4 * 2**z), int(0.493 / 4 * 2**z))
+    for _ in range(8):
+        calm.page.mouse.move(700, 300)
+        calm.page.mouse.down()
+        calm.page.mouse.move(10, 300)
+        calm.page.mouse.up()
+    calm.until(lambda: set(first) <= {request.url for request in calm.aborted})
+
+
+def test_deep_tiles_share_one_hint_across_levels_and_shallow_ones_have_none(calm, server):
+    def hints():
+        return {tuple(parse_qs(urlsplit(url).query).get("near", ())) for url in calm.tiles}
+
+    calm.open(server.url, **OUTSIDE).settle()
+    assert hints() == {()}
+    calm.requests.clear()
+    for span in ("1e-20", "1e-40"):
+        calm.open(server.url, **OUTSIDE | {"span": span}).frames()
+        calm.settle()
+    assert [len(hint) for hint in hints()] == [1]
+
+
+def test_an_idle_viewer_asks_for_nothing_and_draws_nothing(viewer, server):
+    viewer.open(server.url).settle()
+    asked = len(viewer.tiles)
+    viewer.page.evaluate("() => { window.frames_ = 0; window.requestAnimationFrame = () => window.frames_++; }")
+    viewer.page.mouse.move(300, 300)
+    viewer.page.wait_for_timeout(700)
+    assert (len(viewer.tiles), viewer.renders, viewer.page.evaluate("frames_")) == (asked, [], 0)
