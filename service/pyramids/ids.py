@@ -9,7 +9,8 @@ import zlib
 from urllib.parse import parse_qsl, urlencode
 
 from service.errors import about_fields
-from service.palettes import BUILTIN, DEFAULT_PALETTE, hex_colors, resolve_palette
+from service.palettes import DEFAULT_PALETTE, hex_colors, resolve_palette
+from service.palettes.builtin import BUILTIN
 from service.pyramids.request import PyramidRequest
 from service.schemas.base import printable
 from service.schemas.elements import RGBA8, pack_element

@@ -2,8 +2,9 @@
 
 import re
 from collections.abc import Mapping
+from dataclasses import dataclass
 from functools import lru_cache
-from typing import Any, NamedTuple
+from typing import Any
 
 from gmpy2 import mpq
 from PIL import Image
@@ -144,7 +145,8 @@ def _nearest(number: mpq) -> int:
     return int((2 * number + 1) // 2)
 
 
-class Retouch(NamedTuple):
+@dataclass(frozen=True)
+class Retouch:
     """Turns the finished picture. Turning the view instead would move the light of relief shading."""
 
     turn: Image.Transpose | None = None

@@ -29,7 +29,11 @@ class Pyramid:
     def __init__(self, request: PyramidRequest, limits: Limits) -> None:
         self.request = request
         self.limits = limits
-        self._whole = request.square.view(self.side, self.side)
+        whole = request.square.view(self.side, self.side)
+        self._corner = whole.moved(mpq(-self.side, 2), mpq(-self.side, 2))
+        # Half a pixel each way, since adding these up costs a tile far less than `moved` would.
+        origin = whole._replace(re=mpq(0), im=mpq(0))
+        self._right, self._down = origin.moved(mpq(1, 2), 0), origin.moved(0, mpq(1, 2))
         # The last zoom whose tiles are no smaller than the deepest of /v1/tiles.
         self._deepest = int(request.square.span * 2**limits.max_zoom / 4).bit_length() - 1
         if self._deepest < 0:
@@ -52,6 +56,8 @@ class Pyramid:
         across, down = mpq(width, columns), mpq(height, rows)
         if min(across, down) < self._least_step:
             raise RefusedError("level", f"this pyramid ends at zoom {self._deepest}, since {self._depth_limit()}")
-        center = self._whole.moved(mpq(2 * x + width - self.side, 2), mpq(2 * y + height - self.side, 2))
-        pixel = center.pixel_width
-        return View(center.re, center.im, pixel * across, pixel * down, center.rotation, center.mirror)
+        re, im, pixel, _, rotation, mirror = self._corner
+        halves_right, halves_down = 2 * x + width, 2 * y + height
+        re += halves_right * self._right.re + halves_down * self._down.re
+        im += halves_right * self._right.im + halves_down * self._down.im
+        return View(re, im, pixel * across, pixel * down, rotation, mirror)

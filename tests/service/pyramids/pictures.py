@@ -61,7 +61,11 @@ def likeness(actual, expected):
     return (np.abs(actual[..., :3].astype(int) - expected[..., :3]).max(axis=2) <= 3).mean()
 
 
+def assert_telling(picture, share):
+    for wrong in (picture[::-1], picture[:, ::-1], np.roll(picture, 1, 0), np.roll(picture, 1, 1)):
+        assert likeness(wrong, picture) < share, "this picture is too plain to show a flip or a shift"
+
+
 def assert_same_picture(actual, expected, share=0.99):
     assert likeness(actual, expected) >= share
-    for wrong in (expected[::-1], expected[:, ::-1], np.roll(expected, 1, 0), np.roll(expected, 1, 1)):
-        assert likeness(wrong, expected) < share, "this picture is too plain to show a flip or a shift"
+    assert_telling(expected, share)

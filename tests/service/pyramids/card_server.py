@@ -1,0 +1,35 @@
+"""`tilebrot`, with the IIIF validator's card of 10 x 10 coloured squares where the whole set should be."""
+
+import sys
+
+import numpy as np
+from iiif_validator.validator import ValidationInfo
+
+from gpu.job import Scanlines, Summary
+from gpu.pool import Pool
+from service.cli import main
+from service.pyramids.pyramid import Pyramid
+
+COLORS = np.array(ValidationInfo().colorInfo, np.uint8)  # by column, then row
+
+
+def squares(center, pixel, count):
+    """For each pixel along an axis from -2 to 2, the square that it lies in."""
+    return ((float(center) + (np.arange(count) + 0.5 - count / 2) * float(pixel) + 2) * 2.5).astype(int)
+
+
+async def paint(pool, job, encode):
+    [view] = job.views
+    columns, rows = squares(view.re, view.pixel_width, job.columns), squares(-view.im, view.pixel_height, job.rows)
+    pixels = COLORS[columns, rows[:, None]]
+    if isinstance(job.packing, Scanlines):
+        band = np.insert(pixels.reshape(job.rows, -1), 0, 0, axis=1)  # each row starts with "no filter"
+    else:
+        band = np.insert(pixels, 3, 255, axis=2)
+    return [encode(memoryview(band.tobytes()))], Summary("card", (1, 1))
+
+
+if __name__ == "__main__":
+    Pool.render = paint
+    Pyramid.side = 1000
+    sys.exit(main())
