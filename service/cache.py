@@ -7,7 +7,7 @@ from typing import Generic, TypeVar
 
 T = TypeVar("T")
 
-ENTRY_BYTES = 1024  # about what an entry costs beside its value
+ENTRY_BYTES = 2048  # about what an entry costs beside its value
 LARGEST_SHARE = 4  # one value may not push out more than a quarter of the others
 
 

@@ -1,15 +1,17 @@
 """The one way from a job to a file: admission, the deadline, the pool and the encoder."""
 
 import asyncio
+import gc
 import time
 from typing import NamedTuple
 
-from gpu.pool import Pool
-
 from gpu.job import RenderJob, Summary
+from gpu.pool import Pool
 from service.admission import Admission
 from service.errors import ProblemError
 from service.plan import Plan
+
+MOST_LITTER = 2**26  # bytes
 
 
 class Rendered(NamedTuple):
@@ -25,6 +27,7 @@ class Renderer:
         # Oldest first. One look at these on each tick costs far less than a timer for each tile.
         self._running: dict[asyncio.Task[object], tuple[float, RenderJob]] = {}
         self._expired: dict[asyncio.Task[object], ProblemError] = {}
+        self._litter = 0
 
     @property
     def running(self) -> int:
@@ -41,14 +44,22 @@ class Renderer:
             parts = await plan.encoder.assemble(bands)
             summary.encode_seconds += time.perf_counter() - started
             return Rendered(parts, summary)
-        except asyncio.CancelledError:
-            if task in self._expired and not task.uncancel():
+        except BaseException as error:
+            self._sweep_up(claim.size)
+            if isinstance(error, asyncio.CancelledError) and task in self._expired and not task.uncancel():
                 raise self._expired[task] from None
             raise
         finally:
             del self._running[task]
             self._expired.pop(task, None)
             self._admission.release(claim)
+
+    def _sweep_up(self, size: int) -> None:
+        """A failed render's bands stay in cycles of tracebacks, and the collector counts objects, not their bytes."""
+        self._litter += size
+        if self._litter > MOST_LITTER:
+            self._litter = 0
+            asyncio.get_running_loop().call_later(0.1, gc.collect)
 
     def end_overdue(self) -> None:
         now = time.monotonic()

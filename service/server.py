@@ -2,9 +2,11 @@
 
 import asyncio
 import contextlib
+import ctypes
 import functools
 import gc
 import multiprocessing
+import platform
 import signal
 import socket
 import threading
@@ -20,6 +22,8 @@ from service.ledger import Ledger
 from service.routes import find_routers
 from service.settings import Settings
 from service.state import Service
+
+M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3  # from malloc.h
 
 
 class _Server(uvicorn.Server):
@@ -39,7 +43,7 @@ class _Server(uvicorn.Server):
         await self._service.pool.start()
         ticking = asyncio.create_task(self._tick())
         try:
-            _calm_collector()
+            _tune_memory()
             on_ready()
             await self.serve([listener])
         finally:
@@ -56,10 +60,15 @@ class _Server(uvicorn.Server):
             await asyncio.sleep(0.1)
 
 
-def _calm_collector() -> None:
-    """Requests leave almost no cycles, so looking for them as often as Python does by default is wasted."""
+def _tune_memory() -> None:
+    # Requests leave almost no cycles, so looking for them as often as Python does by default is wasted.
     gc.freeze()
     gc.set_threshold(20_000, 10, 10)
+    if platform.libc_ver()[0] == "glibc":
+        # Left alone, it comes to keep freed bands in each thread's own heap, where no budget counts them.
+        mallopt = ctypes.CDLL(None).mallopt
+        mallopt(M_MMAP_THRESHOLD, 2**20)
+        mallopt(M_TRIM_THRESHOLD, 2**23)
 
 
 def run_server(

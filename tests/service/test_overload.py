@@ -1,8 +1,11 @@
 """Admission, deadlines, and clients that leave or dawdle."""
 
 import contextlib
+import json
 import socket
+from urllib.parse import parse_qsl
 
+import psutil
 import pytest
 
 from tests.support.server import ENDLESS, wait_until
@@ -47,6 +50,19 @@ def test_a_large_render_keeps_out_other_large_ones_only(tight):
         wait_until(lambda: tight.metric("budget_samples"))
         assert_overloaded(tight.render(REGION, 1100, 1100))
         assert tight.render(REGION, 200, 200, maxIterations=50).status_code == 200
+
+
+def test_an_abandoned_render_gives_its_memory_back(tight):
+    def resident():
+        return psutil.Process(tight.process.pid).memory_info().rss
+
+    quick, endless = {"re": 500, "im": 0, "span": 1}, {"re": 0, "im": 0, "span": 0.01}
+    descriptor = {"rows": 512, "columns": 512, "rowBytes": 2**14}
+    body = {"region": [quick] * 20 + [endless], "descriptor": descriptor, **dict(parse_qsl(ENDLESS))}
+    before = resident()
+    with tight.send("POST", "/v1/render", json.dumps(body).encode()):
+        wait_until(lambda: resident() > before + 120 * MIB)
+    wait_until(lambda: resident() < before + 80 * MIB, 20)
 
 
 def test_a_slow_upload_is_dropped(tight):
