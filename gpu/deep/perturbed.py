@@ -71,7 +71,7 @@ class PerturbedLoop(Loop):
         return _kept[key]
 
     def _upload(self, queue: cl.CommandQueue, reference: "Reference") -> _Arguments:
-        tables = [stored.load()[1] for stored in reversed(reference.orbits)]  # the orbit of 0 first
+        tables = [stored.load() for stored in reversed(reference.orbits)]  # the orbit of 0 first
         points, skips = tables[0]["points"], tables[0]["skips"]
         if len(tables) > 1:
             points, skips = (np.concatenate([each[name] for each in tables]) for name in ("points", "skips"))

@@ -107,8 +107,8 @@ def _bounded_part(orbit: Orbit) -> tuple[int, float]:
     """How many steps the orbit takes before it is sure to escape, and the largest |Z| or |C| until then."""
     sizes = np.abs(orbit.mantissas)
     sizes[orbit.exponents != 0] = 0
-    first, second = orbit.mantissas[:2] * (orbit.exponents[:2] == 0)
-    constant = abs(second - first**orbit.power)
+    opening = orbit.mantissas[:2] * (orbit.exponents[:2] == 0)
+    constant = np.abs(opening[1:] - opening[0] ** orbit.power).sum()  # 0 for an orbit of no steps
     beyond = sizes > max(2, constant)
     steps = int(beyond.argmax()) - 1 if beyond.any() else orbit.steps
     return steps, float(sizes[: steps + 1].max(initial=constant))
