@@ -1,6 +1,7 @@
 """Fraktaler 3's .f3.toml files."""
 
 import re
+from typing import Any
 
 from service.locations.place import (
     HIGHEST_POWER,
@@ -54,7 +55,7 @@ def _read(fields: Fields) -> Draft:
     return place.draft()
 
 
-def _tables(value: object) -> list[Fields]:
+def _tables(value: Any) -> list[Fields]:
     tables = value if isinstance(value, list) else [value]
     if not all(isinstance(table, dict) for table in tables):
         raise ValueError("must be [[formula]] blocks")

@@ -87,7 +87,7 @@ def iterations(value: object) -> int:
     """An iteration limit. One past the highest that any service takes stays past it, to be lowered with a note."""
     if (parsed := positive(value)) != parsed.to_integral_value():
         raise ValueError(f"must be a whole number, not {printable(value)}")
-    return int(min(parsed, MAX_ITERATIONS + 1))
+    return int(parsed.min(MAX_ITERATIONS + 1))
 
 
 def switch(value: object) -> bool:

@@ -6,7 +6,7 @@ import reprlib
 from gpu.job import MAX_PALETTE_COLORS
 from service.palettes.builtin import BUILTIN, DEFAULT_PALETTE, builtin_colors
 
-__all__ = ["DEFAULT_PALETTE", "hex_colors", "resolve_palette"]
+__all__ = ["BUILTIN", "DEFAULT_PALETTE", "hex_colors", "resolve_palette"]
 
 _HEX_COLOR = re.compile(r"#?([0-9a-f]{6}|[0-9a-f]{3})")
 

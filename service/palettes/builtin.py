@@ -26,7 +26,7 @@ BUILTIN = {
     ),
     "ember": Builtin("Coals, flame and white heat", "2b0a12 14060c 5c1016 c4381a f7941e ffe9a8 f2b04a b8431f 651424"),
     "glacier": Builtin(
-        "Deep water and ice", "0d2148 06122b 124272 3585b5 9ad3ea f6fcff a9c8ea 5b7fc0 2a4185", color_blind_safe=True
+        "Deep water and ice", "0d2148 06122b 124272 3585b5 9ad3ea f6fcff a4cbea 4f84bd 21467f", color_blind_safe=True
     ),
     "aurora": Builtin(
         "Green and violet on a polar sky", "22124d 080d26 0a4350 14a07c 8cf0a0 e8ffe0 7cc8ec 7a6ae0 6a259c"

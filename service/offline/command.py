@@ -1,0 +1,75 @@
+"""Running a poster or a video as a command."""
+
+import argparse
+import contextlib
+import os
+import signal
+import sys
+from collections.abc import Callable, Iterator
+from typing import Any, Protocol
+
+import httpx
+from pydantic import ValidationError
+
+from gpu.errors import RefusedError
+from service.errors import as_problem
+from service.offline import JobError
+from service.offline.client import Client
+from service.offline.options import option_name
+from service.offline.own_service import own_service
+from service.offline.spool import SUFFIX, Spool
+
+_LOOPBACK = {"localhost", "127.0.0.1", "::1"}
+
+
+class Product(Protocol):
+    @property
+    def job(self) -> dict[str, Any]:
+        """All that decides the result."""
+
+    def make(self, spool: Spool, client: Client, quiet: bool) -> None: ...
+
+
+def run_job(options: argparse.Namespace, plan: Callable[[], Product]) -> None:
+    """Exits with a message if the job cannot be done."""
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    steps_kept = 0
+    try:
+        product = plan()
+        with Spool.open(options.output, product.job) as spool, _client(options) as client:
+            try:
+                product.make(spool, client, options.quiet)
+            except BaseException:
+                steps_kept = spool.steps_done
+                raise
+    except (ValidationError, RefusedError) as error:
+        faults = as_problem(error).errors
+        sys.exit("\n".join(f"tilebrot: {_option_for(field)}: {detail}" for field, detail in faults))
+    except (JobError, OSError) as error:
+        sys.exit(f"tilebrot: {error}")
+    finally:
+        if steps_kept:
+            print(
+                f"tilebrot: {options.output}{SUFFIX} keeps the work so far; the same command resumes", file=sys.stderr
+            )
+
+
+def _option_for(field: str) -> str:
+    return "--size" if field.startswith("descriptor") else option_name(field.removeprefix("region."))
+
+
+@contextlib.contextmanager
+def _client(options: argparse.Namespace) -> Iterator[Client]:
+    if options.url is None:
+        with own_service(options.devices) as (own_url, own_key):
+            yield Client(own_url, own_key, options.jobs or 4, min(options.retries, 3), nearby=True, patient=True)
+        return
+    try:
+        url = httpx.URL(options.url.strip() if "://" in options.url else f"http://{options.url.strip()}")
+    except httpx.InvalidURL as error:
+        raise JobError(f"--url: {error}") from None
+    key = (options.key or os.environ.get("TILEBROT_BEARER", "")).strip()
+    if not (key.isascii() and key.isprintable()):
+        raise JobError("the key has a character that no header can hold")
+    base = str(url.copy_with(query=None, fragment=None))
+    yield Client(base, key, options.jobs or 32, options.retries, nearby=url.host in _LOOPBACK)

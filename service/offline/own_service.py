@@ -1,0 +1,67 @@
+"""A service for one command: on loopback, behind a key, and gone when the command is, however that ends."""
+
+import contextlib
+import multiprocessing
+import os
+import secrets
+import signal
+import threading
+from collections.abc import Iterator
+from multiprocessing.connection import Connection
+
+from gpu.errors import NoDeviceError
+from service.offline import JobError
+
+_NO_DEADLINE = 10**7  # seconds; nobody else waits for this service
+_STOP_SECONDS = 10
+
+
+@contextlib.contextmanager
+def own_service(devices: str | None) -> Iterator[tuple[str, str]]:
+    """Gives its URL and its key."""
+    key = secrets.token_urlsafe()
+    spawn = multiprocessing.get_context("spawn")
+    ours, theirs = spawn.Pipe(duplex=False)
+    child = spawn.Process(target=_serve, args=(devices, key, theirs))
+    child.start()
+    theirs.close()
+    try:
+        try:
+            url = ours.recv()
+        except EOFError:
+            raise JobError("its own service did not start") from None
+        yield url, key
+    finally:
+        child.terminate()
+        child.join(_STOP_SECONDS)
+        child.kill()
+
+
+def _serve(devices: str | None, key: str, parent: Connection) -> None:
+    from service.settings import load_settings
+    from service.supervisor import serve
+
+    threading.Thread(target=_stop_with_parent, daemon=True).start()
+    os.environ.pop("TILEBROT_BEARER", None)
+    os.environ.setdefault("TILEBROT_PROCESSES", "1")  # requests are few and large
+    settings = load_settings(
+        host="127.0.0.1",
+        port=0,
+        devices=devices,
+        api_keys=key,
+        deadline_seconds=_NO_DEADLINE,
+        drain_seconds=1,
+        log_level="error",
+    )
+    try:
+        serve(settings, parent.send)
+    except NoDeviceError as error:
+        raise SystemExit(f"tilebrot: {error}") from None
+    except KeyboardInterrupt:
+        pass  # the command has it too, and reports it
+
+
+def _stop_with_parent() -> None:
+    if parent := multiprocessing.parent_process():
+        parent.join()
+        signal.raise_signal(signal.SIGTERM)

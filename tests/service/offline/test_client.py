@@ -1,0 +1,59 @@
+import threading
+
+import numpy as np
+import pytest
+
+from service.offline import JobError
+from service.offline.client import Client
+from service.offline.scene import Scene
+from service.offline.steps import ahead
+from tests.support.relay import DROP
+from tests.support.server import as_array
+
+REGION = {"re": "-0.5", "im": "0.25", "span": "2"}
+SCENE = Scene.read({"region": REGION, "descriptor": {"rows": 32, "columns": 64}, "maxIterations": 50})
+
+
+def fetch(url, retries=3, nearby=True):
+    return Client(url, None, 2, retries, nearby=nearby).pixels(SCENE.area, SCENE.fields, 4)
+
+
+@pytest.fixture
+def whole(server):
+    return as_array(server.render(REGION, 32, 64, maxIterations=50))
+
+
+def test_pixels_from_afar_come_compressed(relay, whole):
+    assert np.array_equal(fetch(relay.url, nearby=False), whole)
+    assert relay.requests[0]["format"] == "png"
+
+
+def test_passing_failures_are_retried(relay, whole):
+    faults = [DROP, (503, {}), (500, {"detail": "A worker died"})]
+    relay.fault = lambda number, body: faults[number] if number < len(faults) else None
+    assert np.array_equal(fetch(relay.url), whole)
+
+
+def test_a_growing_orbit_is_waited_for_past_the_retries(relay, whole):
+    relay.fault = lambda number, body: (504, {"progress": number / 10}) if number < 3 else None
+    assert np.array_equal(fetch(relay.url, retries=1), whole)
+
+
+def test_a_piece_that_misses_the_deadline_is_split(relay, whole):
+    relay.fault = lambda number, body: (504, {}) if np.prod(list(body["descriptor"].values())) > 200 else None
+    assert np.array_equal(fetch(relay.url, retries=0), whole)
+
+
+@pytest.mark.parametrize(("status", "attempts"), [(422, 1), (500, 2)])
+def test_a_lasting_failure_is_reported_with_its_detail(relay, status, attempts):
+    relay.fault = lambda number, body: (status, {"detail": "No \x1b[2Jgood"})
+    with pytest.raises(JobError, match=rf"answered {status}: No \[2Jgood"):
+        fetch(relay.url, retries=1)
+    assert len(relay.requests) == attempts
+
+
+def test_more_requests_go_out_together_while_answers_are_quick(relay):
+    together = threading.Barrier(12, timeout=60)
+    relay.fault = lambda number, body: number >= 8 and together.wait() < 0
+    client = Client(relay.url, None, 12, 0, nearby=True)
+    assert len(list(ahead(lambda _: client.pixels(SCENE.area, SCENE.fields, 3), range(20), 12))) == 20

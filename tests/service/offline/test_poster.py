@@ -1,0 +1,184 @@
+import contextlib
+import json
+import signal
+import sqlite3
+import zlib
+
+import numpy as np
+import psutil
+import pytest
+import tifffile
+from PIL import Image
+
+from service.locations import read_locations
+from service.offline.scene import Scene
+from tests.support.oracles import Grid
+from tests.support.samples import SAMPLES, png_with
+from tests.support.server import as_array, wait_until
+
+# Pixels of 2**-8 make every piece's points exactly those of one render, so the bytes must match too.
+REGION = {"re": "-0.75", "im": "0.125", "span": str(300 / 256)}
+PLACE = ["--re", "-7.5e-1", "--im", "0,125", "--span", REGION["span"], "--size", "600x300"]
+
+
+def read(path):
+    return tifffile.imread(path) if path.suffix == ".tif" else np.asarray(Image.open(path))
+
+
+def assert_same(poster, response):
+    """A piece rounds its colours and its last few counts for itself, so an odd pixel may differ."""
+    whole = as_array(response)[..., : poster.shape[2]]
+    assert poster.shape == whole.shape
+    assert (abs(poster.astype(int) - whole).max(axis=2) > 1).mean() < 0.002
+
+
+@pytest.mark.parametrize(
+    "region",
+    [
+        {"re": "0." + "123456789" * 20, "im": "-1", "span": "7e-150", "rotation": 33, "mirror": True},
+        {"cx1": "-2", "cy1": "-1", "cx2": "1", "cy2": "0.3"},
+    ],
+)
+def test_a_part_has_the_very_points_of_the_whole(region):
+    area = Scene.read({"region": region, "descriptor": {"rows": 30_001, "columns": 40_000}}).area
+    part = area.part(29_998, 20_000, 32, 16_000)
+    assert (part.rows, part.columns) == (3, 16_000)
+    whole, grid = Grid.of(region, 30_001, 40_000), Grid.of(part.as_json()["region"], 3, 16_000)
+    for row, column in [(0, 0), (2, 15_999)]:
+        for ours, theirs in zip(grid.point(row, column), whole.point(29_998 + row, 20_000 + column), strict=True):
+            assert abs(ours - theirs) < whole.spacing / 10**5
+
+
+@pytest.mark.parametrize(("name", "inside"), [("a.png", "000000"), ("a.tif", "000000"), ("a.tif", "00000000")])
+def test_a_poster_equals_one_render(tilebrot, server, name, inside):
+    options = ["--color-period", "fit", "--inside-value", inside, "--url", server.url]
+    assert "left" in tilebrot.run("render", *PLACE, *options, "-o", name)
+    assert tilebrot.files == [name]
+    assert_same(read(tilebrot.folder / name), server.render(REGION, 300, 600, colorPeriod="fit", insideValue=inside))
+    if name.endswith(".tif"):
+        with tifffile.TiffFile(tilebrot.folder / name) as tiff:
+            assert tiff.is_bigtiff and tiff.pages[0].is_tiled
+        assert np.array_equal(np.asarray(Image.open(tilebrot.folder / name)), read(tilebrot.folder / name))
+
+
+def test_a_poster_wider_than_any_render_carries_its_location(tilebrot, server):
+    link = "http://localhost/#re=-0.75&im=0.1&span=1e-3&palette=moss&rotation=10"
+    tilebrot.run("render", link, "--size", "20,000 x 8", "--url", server.url, "-o", "wide.png")
+    assert read(tilebrot.folder / "wide.png").shape == (8, 20_000, 3)
+    (location,) = read_locations((tilebrot.folder / "wide.png").read_bytes())
+    assert location.request["region"] == {"re": "-0.75", "im": "0.1", "span": "0.001", "rotation": 10}
+    assert location.request["palette"] == "moss" and location.request["maxIterations"] > 0
+    assert "20,000 x 8" in location.notes[0]
+
+
+def test_a_location_file_and_a_palette_file_through_its_own_service(tilebrot, server):
+    options = ["--entry", "elephant WALK", "--palette", SAMPLES / "day.gpl", "--size", "80x60", "-q"]
+    poster = tilebrot.start("render", SAMPLES / "tour.par", *options, "-o", "a.png")
+    assert (poster.communicate()[1], poster.returncode) == ("", 0)
+    region = {"re": "0.29", "im": "-0.005", "span": "0.03"}
+    expected = server.render(region, 60, 80, maxIterations=700, palette="000040,ff8000,141e28")
+    assert_same(read(tilebrot.folder / "a.png"), expected)
+
+
+def test_a_border_that_extends_the_fractal_stays_in_the_picture(tilebrot, server):
+    picture = server.render({"cx1": -2, "cy1": -1, "cx2": 1, "cy2": 1}, 50, 70, border={"top": 10, "left": 4})
+    (tilebrot.folder / "saved.png").write_bytes(picture.content)
+    tilebrot.run("render", "saved.png", "--url", server.url, "-o", "a.png")
+    assert_same(read(tilebrot.folder / "a.png"), picture)
+
+
+@pytest.mark.parametrize(("name", "stop"), [("a.png", signal.SIGKILL), ("a.tif", signal.SIGTERM)])
+def test_a_stopped_poster_resumes_to_the_same_bytes(tilebrot, relay, name, stop):
+    command = ["render", *PLACE, "--url", relay.url, "--jobs", "1"]
+    tilebrot.run(*command, "-o", f"whole-{name}")
+    needed = len(relay.requests)
+    relay.hold_after(needed + needed // 2 + 1)
+    stopped = tilebrot.start(*command, "-o", name)
+    wait_until(lambda: len(relay.requests) > needed + needed // 2 + 1)
+    assert "another command is making" in tilebrot.run(*command, "-o", name, fails=True)
+    stopped.send_signal(stop)
+    stopped.wait()
+    assert name not in tilebrot.files
+    assert "another palette" in tilebrot.run(*command, "--palette", "moss", "-o", name, fails=True)
+
+    relay.released.set()
+    before = len(relay.requests)
+    assert "resumed" in tilebrot.run(*command, "-o", name)
+    assert len(relay.requests) - before <= needed // 2 + 1
+    assert tilebrot.files == [name, f"whole-{name}"]
+    assert (tilebrot.folder / name).read_bytes() == (tilebrot.folder / f"whole-{name}").read_bytes()
+
+
+def test_an_unfinished_poster_of_version_1_is_finished(tilebrot, server):
+    job = {"region": {"re": "9", "im": "9", "span": "1"}, "descriptor": {"rows": 2, "columns": 1}, "palette": "00f"}
+    red_row = b"\x01\xff\x00\x00"
+    idat = b"IDAT\x00\x04\x00\xfb\xff" + red_row  # one stored block of deflate
+    chunk = (len(idat) - 4).to_bytes(4) + idat + zlib.crc32(idat).to_bytes(4)
+    with contextlib.closing(sqlite3.connect(tilebrot.folder / "a.png.partial")) as spool, spool:
+        spool.executescript("""
+            PRAGMA application_id = 1415737972; PRAGMA user_version = 1;
+            CREATE TABLE notes (name TEXT PRIMARY KEY, value BLOB NOT NULL);
+            CREATE TABLE parts (step INTEGER, part INTEGER, data BLOB NOT NULL, PRIMARY KEY (step, part));
+        """)
+        notes = {"job": job, "pinned": {"maxIterations": 77}, "piece": [1, 1]}
+        spool.executemany("INSERT INTO notes VALUES (?, ?)", [(k, json.dumps(v).encode()) for k, v in notes.items()])
+        strip = zlib.adler32(red_row).to_bytes(4) + (4).to_bytes(8) + chunk
+        spool.execute("INSERT INTO parts VALUES (0, 0, ?)", [strip])
+    tilebrot.run("render", "#re=9&im=9&span=1&palette=00f", "--size", "1x2", "--url", server.url, "-o", "a.png")
+    assert read(tilebrot.folder / "a.png").tolist() == [[[255, 0, 0]], [[0, 0, 255]]]
+    assert read_locations((tilebrot.folder / "a.png").read_bytes())[0].request["maxIterations"] == 77
+
+
+def test_a_file_that_appears_meanwhile_is_not_overwritten(tilebrot, relay):
+    relay.hold_after(1)
+    poster = tilebrot.start("render", *PLACE, "--url", relay.url, "-o", "a.png")
+    wait_until(lambda: len(relay.requests) > 1)
+    (tilebrot.folder / "a.png").write_text("mine")
+    relay.released.set()
+    assert "exists already" in poster.communicate()[1]
+    assert (tilebrot.folder / "a.png").read_text() == "mine"
+    assert tilebrot.files == ["a.png", "a.png.partial"]
+
+
+def test_its_own_service_ends_when_the_command_is_killed(tilebrot):
+    poster = tilebrot.start("render", "--size", "100000x100000", "-o", "a.png")
+    assert "a.png" in poster.stderr.read(10)  # the progress bar has begun
+    family = psutil.Process(poster.pid).children(recursive=True)
+    assert len(family) >= 2
+    poster.kill()
+
+    def has_ended(process):
+        try:
+            return process.status() == psutil.STATUS_ZOMBIE
+        except psutil.NoSuchProcess:
+            return True
+
+    wait_until(lambda: all(map(has_ended, family)))
+
+
+def test_a_key_is_sent(tilebrot, start_server, monkeypatch):
+    command = ["render", "--size", "8x8", "--url", start_server(api_keys="sesame").url, "-o", "a.png"]
+    assert "--key" in tilebrot.run(*command, fails=True)
+    assert tilebrot.files == []
+    monkeypatch.setenv("TILEBROT_BEARER", "sesame")
+    tilebrot.run(*command)
+    assert tilebrot.files == ["a.png"]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (["-o", "mine.png"], "exists already"),
+        (["-o", "notes.png"], "not a database"),
+        (["-o", "a.gif"], "must end in .png"),
+        (["-o", "a.png", "--max-iterations", "10,000"], "--max-iterations: the comma"),
+        (["-o", "a.png", SAMPLES / "tour.par"], "give --entry one of 'Elephant walk', 'Rabbit'"),
+        (["-o", "a.png", "mine.png"], "another formula, Burning Ship"),
+    ],
+)
+def test_a_mistake_is_explained_and_touches_nothing(tilebrot, arguments, cause):
+    before = {"mine.png": png_with("Comment", "Re: 0\nFractalType: 1"), "notes.png.partial": b"My notes" * 100}
+    for name, content in before.items():
+        (tilebrot.folder / name).write_bytes(content)
+    assert cause in tilebrot.run("render", *arguments, fails=True)
+    assert {path.name: path.read_bytes() for path in tilebrot.folder.iterdir()} == before

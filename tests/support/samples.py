@@ -1,0 +1,64 @@
+"""Small location and palette files, written for these tests."""
+
+import io
+from pathlib import Path
+
+from PIL import Image, PngImagePlugin
+
+SAMPLES = Path(__file__).parents[1] / "samples"
+LOCATION_FILES = ["seahorse.kfr", "needle.f3.toml", "spiral.toml", "tour.par", "cubic.xpf"]
+PALETTE_FILES = ["day.map", "day.gpl", "ramps.ggr", "seahorse.kfr", "pair.ugr"]
+
+# As the first release wrote it. It must open for ever.
+VERSION_1_REQUEST = (
+    '{"version":1,"request":{"maxIterations":700,"palette":"ember","colorPeriod":48.5,"shading":"relief",'
+    '"region":{"re":"-0.7453","im":"0.1127","span":"0.005","rotation":30.0},"descriptor":{"rows":36,"columns":64}}}'
+)
+
+
+def sample(name):
+    return (SAMPLES / name).read_bytes()
+
+
+def png_with(keyword, text, kind="tEXt", size=(64, 36)):
+    chunks, file = PngImagePlugin.PngInfo(), io.BytesIO()
+    if kind == "iTXt":
+        chunks.add_itxt(keyword, text, "en", "Remark", zip=True)
+    else:
+        chunks.add_text(keyword, text, zip=kind == "zTXt")
+    Image.new("RGB", size).save(file, "PNG", pnginfo=chunks)
+    return file.getvalue()
+
+
+def every_sample():
+    """Each text file, and pictures with each kind of text chunk."""
+    comment = sample("spiral.toml").decode()
+    pictures = [png_with("Comment", comment, kind) for kind in ("tEXt", "zTXt", "iTXt")]
+    return [*map(sample, sorted({*LOCATION_FILES, *PALETTE_FILES})), *pictures, png_with("Tilebrot", VERSION_1_REQUEST)]
+
+
+def check_readers(data):
+    """Whatever the bytes, a reader gives results that a render takes, or a `ValueError` that can be shown."""
+    from service.locations import read_locations
+    from service.palettes import hex_colors, resolve_palette
+    from service.palettes.files import read_palettes
+    from service.plan import plan_request
+    from service.schemas.render import RenderRequest
+
+    for location in _results(read_locations, data):
+        assert (location.request is None) != (location.refused is None)
+        assert location.model_dump_json()
+        if location.request:
+            plan_request(RenderRequest.read(location.request))
+    for palette in _results(read_palettes, data):
+        assert resolve_palette(",".join(hex_colors(palette.colors))) == palette.colors
+
+
+def _results(read, data):
+    try:
+        results = read(data)
+    except ValueError as error:
+        assert type(error) is ValueError and 0 < len(str(error).encode()) < 20_000, repr(error)
+        return []
+    assert results
+    return results
