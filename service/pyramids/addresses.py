@@ -4,11 +4,14 @@ from functools import lru_cache
 
 from pydantic import Field
 from starlette.requests import Request
+from starlette.responses import Response
 
 from service.errors import about_fields
+from service.formats import MEDIA_TYPES, PICTURE_FORMATS
 from service.links import base_url
-from service.openapi import Json, parameters
+from service.openapi import Json, parameters, tile_responses
 from service.pyramids.ids import HOME, read_id
+from service.pyramids.parts import PICTURE_EXTENSIONS
 from service.pyramids.pyramid import Pyramid
 from service.reading import read_query
 from service.schemas.base import Model, Reply, printable
@@ -16,6 +19,7 @@ from service.schemas.tiles import parse_index
 from service.state import Service, service_of
 
 ROOT = "/v1/pyramids"
+EXTENSION_SCHEMA = {"type": "string", "enum": list(PICTURE_EXTENSIONS)}
 
 
 class PyramidLinks(Reply):
@@ -61,6 +65,12 @@ def pyramid_parameters(**path: Json) -> Json:
     """`openapi_extra` for a route that calls `pyramid_of`."""
     meaning = f"From a link that POST {ROOT} gave, or {HOME} for the whole set"
     return parameters(PyramidQuery, id={"type": "string", "examples": [HOME], "description": meaning}, **path)
+
+
+def picture_route(**path: Json) -> Json:
+    """The arguments that describe a route which calls `serve_part`."""
+    responses = tile_responses(MEDIA_TYPES[format] for format in PICTURE_FORMATS)
+    return {"response_class": Response, "responses": responses, "openapi_extra": pyramid_parameters(**path)}
 
 
 def index_schema(description: str, last: int, example: int) -> Json:

@@ -9,7 +9,7 @@ from starlette.requests import Request
 
 from gpu.errors import RefusedError
 from service.answers import Answer
-from service.formats import MEDIA_TYPES, PICTURE_FORMATS
+from service.formats import PICTURE_FORMATS
 from service.formats.lossy import LossyEncoder
 from service.plan import Plan, make_plan
 from service.pyramids.pyramid import Area, Pyramid
@@ -20,8 +20,6 @@ from service.schemas.tiles import EXTENSIONS
 from service.tiles import serve_tile
 
 PICTURE_EXTENSIONS = {extension: format for extension, format in EXTENSIONS.items() if format in PICTURE_FORMATS}
-PICTURE_TYPES = [MEDIA_TYPES[format] for format in PICTURE_FORMATS]
-EXTENSION_SCHEMA = {"type": "string", "enum": list(PICTURE_EXTENSIONS)}
 
 
 class Picture(NamedTuple):

@@ -1,6 +1,7 @@
 """The image that every protocol shows, and where each part of it lies in the plane."""
 
 import math
+from decimal import Decimal
 from typing import NamedTuple
 
 from gmpy2 import mpq
@@ -37,7 +38,7 @@ class Pyramid:
         # The last zoom whose tiles are no smaller than the deepest of /v1/tiles.
         self._deepest = int(request.square.span * 2**limits.max_zoom / 4).bit_length() - 1
         if self._deepest < 0:
-            raise RefusedError("region.span", f"is too small for a pyramid: {self._depth_limit()}")
+            raise RefusedError("region.span", f"is too small for a pyramid, since {self._depth_limit()}")
         self._least_step = mpq(self.side, TILE << self._deepest)
         self.last_zoom = min(self._deepest, LAST_ZOOM)
         most_pixels = min(
@@ -48,7 +49,8 @@ class Pyramid:
         self.longest_picture_side = min(limits.max_tile_size, limits.max_side, math.isqrt(most_pixels))
 
     def _depth_limit(self) -> str:
-        return f"levels go to z = {self.limits.max_zoom:,} of the whole plane, where a tile's side is 4 / 2^z"
+        zoom = self.limits.max_zoom
+        return f"a tile's side must be at least that of /v1/tiles at z = {zoom:,}, about {Decimal(2) ** (2 - zoom):.2e}"
 
     def view(self, area: Area, columns: int, rows: int) -> View:
         """`area` over so many pixels."""

@@ -3,9 +3,16 @@
 from fastapi import APIRouter, Request, Response
 
 from service.direct import DirectRoute
-from service.openapi import tile_responses
-from service.pyramids.addresses import ROOT, index_schema, path_index, pyramid_of, pyramid_parameters
-from service.pyramids.parts import EXTENSION_SCHEMA, PICTURE_TYPES, Picture, serve_part
+from service.pyramids.addresses import (
+    EXTENSION_SCHEMA,
+    ROOT,
+    index_schema,
+    path_index,
+    picture_route,
+    pyramid_of,
+    pyramid_parameters,
+)
+from service.pyramids.parts import Picture, serve_part
 from service.pyramids.pyramid import LAST_ZOOM, TILE, Area, Pyramid
 
 router = APIRouter(prefix=f"{ROOT}/dzi", tags=["Pyramids"], route_class=DirectRoute)
@@ -22,9 +29,7 @@ DESCRIPTOR = f"""<?xml version="1.0" encoding="UTF-8"?>
 @router.get(
     "/{id}_files/{level}/{column:word}_{row:word}.{extension:word}",
     summary="Get a Deep Zoom tile",
-    response_class=Response,
-    responses=tile_responses(PICTURE_TYPES),
-    openapi_extra=pyramid_parameters(
+    **picture_route(
         level=index_schema("The image is 2^level pixels a side", LAST_LEVEL, 11),
         column=index_schema("From the left", 2**LAST_ZOOM - 1, 2),
         row=index_schema("From the top", 2**LAST_ZOOM - 1, 3),

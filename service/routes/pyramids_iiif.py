@@ -10,10 +10,10 @@ from pydantic import ValidationError
 from gpu.errors import RefusedError
 from service.direct import DirectRoute
 from service.errors import as_problem
-from service.openapi import Json, tile_responses
+from service.openapi import Json
 from service.pyramids import iiif
-from service.pyramids.addresses import ROOT, links_to, pyramid_of, pyramid_parameters
-from service.pyramids.parts import PICTURE_TYPES, serve_part
+from service.pyramids.addresses import ROOT, links_to, picture_route, pyramid_of, pyramid_parameters
+from service.pyramids.parts import serve_part
 
 router = APIRouter(prefix=f"{ROOT}/iiif", tags=["Pyramids"], route_class=DirectRoute)
 
@@ -42,9 +42,7 @@ def _segment(description: str, example: str) -> Json:
 @router.get(
     "/{id}/{region}/{size}/{rotation}/{file}",
     summary="Get any part as a IIIF image",
-    response_class=Response,
-    responses=tile_responses(PICTURE_TYPES),
-    openapi_extra=pyramid_parameters(
+    **picture_route(
         region=_segment("`full`, `square`, `x,y,w,h` or `pct:x,y,w,h`", "pct:20,40,10,10"),
         size=_segment("`max`, `w,`, `,h`, `w,h`, `!w,h` or `pct:n`; after `^` it may exceed the region's", "256,"),
         rotation=_segment("0, 90, 180 or 270 degrees clockwise; after `!` the picture is mirrored first", "0"),

@@ -7,9 +7,17 @@ from fastapi.responses import JSONResponse
 from pydantic import Field
 
 from service.direct import DirectRoute
-from service.openapi import tile_responses
-from service.pyramids.addresses import ROOT, index_schema, links_to, path_index, pyramid_of, pyramid_parameters
-from service.pyramids.parts import EXTENSION_SCHEMA, PICTURE_TYPES, Picture, serve_part
+from service.pyramids.addresses import (
+    EXTENSION_SCHEMA,
+    ROOT,
+    index_schema,
+    links_to,
+    path_index,
+    picture_route,
+    pyramid_of,
+    pyramid_parameters,
+)
+from service.pyramids.parts import Picture, serve_part
 from service.pyramids.pyramid import LAST_ZOOM, TILE, Area
 from service.schemas.base import Reply
 
@@ -31,9 +39,7 @@ class TileJson(Reply):
 @router.get(
     "/{id}/{z}/{x}/{y}.{extension:word}",
     summary="Get an XYZ tile",
-    response_class=Response,
-    responses=tile_responses(PICTURE_TYPES),
-    openapi_extra=pyramid_parameters(
+    **picture_route(
         z=index_schema("The zoom: at 0, one tile is the whole pyramid", LAST_ZOOM, 3),
         x=index_schema("From the left, below 2^z", 2**LAST_ZOOM - 1, 2),
         y=index_schema("From the top, below 2^z", 2**LAST_ZOOM - 1, 3),
