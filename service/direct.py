@@ -24,7 +24,7 @@ register_url_convertor("word", _Word())
 
 
 class Shortcut:
-    def __init__(self, app: ASGIApp, routes: Iterable[object]) -> None:
+    def __init__(self, app: ASGIApp, routes: Iterable[APIRoute]) -> None:
         self._app = app
         self._routes = [route for route in routes if isinstance(route, DirectRoute) and "GET" in (route.methods or ())]
 

@@ -16,7 +16,7 @@ from multiprocessing.process import BaseProcess
 import uvicorn
 
 from gpu.devices import Device
-from service.app import create_app
+from service.app import create_app, routes_of
 from service.connection import Connection
 from service.ledger import Ledger
 from service.routes import find_routers
@@ -81,8 +81,7 @@ def run_server(
 ) -> None:
     """Serves until SIGINT or SIGTERM, or until the supervising process is gone."""
     routers = find_routers()
-    paths = [getattr(route, "path_format", "") for router in routers for route in router.routes]
-    service = Service(settings, devices, paths, ledger, process)
+    service = Service(settings, devices, [route.path_format for route in routes_of(routers)], ledger, process)
     config = uvicorn.Config(
         create_app(routers, service),
         http=functools.partial(Connection, settings),  # type: ignore[arg-type]

@@ -14,7 +14,7 @@ from service.schemas.base import Reading, printable
 # A few bytes such as 1e-19999 stand for thousands of digits, so the size of a body does not bound a batch's digits.
 MOST_DIGITS_IN_A_REQUEST = 20_000_000
 
-_DECIMAL = re.compile(r"[+-]?(?:\d+(?:[.,]\d*)?|[.,]\d+)(?:[eE][+-]?\d+)?", re.ASCII)
+_DECIMAL = re.compile(r"[+-]?(?:\d+(?:[.,]\d*)?|[.,]\d+)(?:[eE][ +-]?\d+)?", re.ASCII)  # a query turns + into a space
 _THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}(?:,\d{3})+", re.ASCII)
 
 
@@ -30,7 +30,7 @@ def parse_decimal(value: object) -> Decimal:
     if not _DECIMAL.fullmatch(text):
         raise ValueError(f"'{printable(text)}' is not a decimal number such as 12, -0.75 or 1e-50")
     try:
-        return Decimal(text.replace(",", "."))
+        return Decimal(text.replace(",", ".").replace(" ", "+"))
     except InvalidOperation:
         raise ValueError(f"the exponent of {printable(text)} is far too large") from None
 

@@ -4,8 +4,6 @@ import re
 import subprocess
 import sys
 
-CHECKS = "not_a_server_error,status_code_conformance,content_type_conformance,response_schema_conformance"
-
 
 def test_docs_load_nothing_from_elsewhere(server):
     links = re.findall(r'(?:src|href)="([^"]+)"', server.client.get("/docs").text)
@@ -24,7 +22,14 @@ def test_the_documents_render_examples_work(server):
 def test_schemathesis_finds_no_server_error_and_no_breach(start_server, tmp_path):
     # The limits keep whatever it invents quick to render.
     server = start_server(max_pixels=300**2, max_iterations=2000, max_digits=60, min_span="1e-40", max_zoom=100)
-    command = [sys.executable, "-m", "schemathesis.cli", "run", f"{server.url}/openapi.json", "--checks", CHECKS]
+    command = [
+        sys.executable,
+        "-m",
+        "schemathesis.cli",
+        "run",
+        f"{server.url}/openapi.json",
+    ]
+    command += ["--exclude-checks", "positive_data_acceptance"]  # a schema cannot say which fields go together
     command += ["--phases", "examples,fuzzing", "--max-examples", "12", "--seed", "1", "--request-timeout", "120"]
     command += ["--suppress-health-check", "all", "--no-color"]
     result = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)

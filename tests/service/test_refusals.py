@@ -120,8 +120,8 @@ def test_invalid_tiles(server, path, field):
 
 def test_unknown_paths_methods_and_parameters(server):
     assert_problem(server.client.get("/v1/nothing"), 404)
-    assert_problem(wrong_method := server.client.get("/v1/render"), 405)
-    assert wrong_method.headers["allow"] == "POST"
+    assert_problem(wrong_method := server.client.put("/v1/palettes"), 405)
+    assert wrong_method.headers["allow"] == "GET, HEAD, POST"
     assert_problem(server.client.get("/v1/devices?all=1"), 422, "all")
     assert_problem(server.client.get("/v1/row-bytes?columns=8&device=none"), 422, "device")
     assert_problem(server.client.post("/v1/borders?borderMode=constant", json={}), 415, "Content-Type")
