@@ -66,7 +66,9 @@ export class Explorer {
     this.camera.fly(view);
   }
 
+  /** A period that was fitted to a deep view would leave the whole set in one colour. */
   flyHome() {
+    this.change({ colorPeriod: undefined });
     this.camera.fly(homeView(this.settings.value, this.map.aspect));
   }
 

@@ -43,20 +43,18 @@ def test_the_view_mends_itself_after_overload(calm, server):
     excuse_failed_requests(calm)
 
 
-def test_a_deadline_is_waited_out_while_the_orbit_advances_and_reported_when_it_does_not(calm, server):
-    progress = {}
-
-    def answer(route):
-        progress[route.request.url] = min(progress.get(route.request.url, 0) + 0.25, 0.5)
-        route.fulfill(**problem(504, progress=progress[route.request.url]))
-
-    calm.page.route("**/v1/tiles/**", answer)
+def test_a_deadline_is_waited_out_while_an_orbit_advances_and_reported_otherwise(calm, server):
+    members = {"progress": 0.25}
+    calm.page.route("**/v1/tiles/**", lambda route: route.fulfill(**problem(504, **members)))
     calm.open(server.url, **QUICK)
-    expect(calm.page.get_by_role("status")).to_contain_text("reference orbit: ")
+    expect(calm.page.get_by_role("status")).to_contain_text("reference orbit: 25%")
+    members["progress"] = 0.5
+    expect(calm.page.get_by_role("status")).to_contain_text("reference orbit: 50%")
+    members.clear()
     expect(calm.page.get_by_role("alert")).to_contain_text("It went wrong")
-    assert calm.tiles.count(calm.tiles[0]) == 3
+    calm.settle()
     calm.page.unroute_all()
-    calm.settle().press("Try again")
+    calm.press("Try again")
     assert is_whole(calm)
     excuse_failed_requests(calm)
 

@@ -99,11 +99,14 @@ export const readLocations = (file, signal) => upload("locations", file, signal)
 
 /**
  * @param {Place} place
+ * @param {Size} size
  * @param {AbortSignal} signal
  * @returns {Promise<{period: number, region: Record<string, string>}>}
  */
-export const findMinibrot = async ({ view, settings }, signal) =>
-  jsonOf(await request("v1/minibrots", { json: { region: view, power: settings.power }, signal }));
+export async function findMinibrot({ view, settings }, { width, height }, signal) {
+  const json = { region: view, descriptor: { rows: height, columns: width }, power: settings.power };
+  return jsonOf(await request("v1/minibrots", { json, signal }));
+}
 
 /**
  * @param {Place} place

@@ -14,7 +14,9 @@ export class Refusal extends Error {
    * @param {{detail?: string, errors?: {field: string}[]}} problem
    */
   constructor(status, { detail, errors = [] }) {
-    super(detail ?? `The service answered with error ${status}.`);
+    const text = detail ?? `The service answered with error ${status}.`;
+    // What the service calls the body is, to the user, the file that they gave.
+    super(text.replace(/^body: (.)/, (_, first) => first.toUpperCase()));
     this.status = status;
     this.fields = errors.map(({ field }) => field);
   }
@@ -84,15 +86,14 @@ async function exchange(path, options) {
 export const jsonOf = ({ body }) => JSON.parse(new TextDecoder().decode(body));
 
 /**
- * Asks the service, and asks again for as long as that may help: while it is away or overloaded, while its work on a
- * reference orbit advances, and once it has been given a key.
+ * Asks the service, and asks again for as long as that may help: while it is away or overloaded, while it works on a
+ * reference orbit, and once it has been given a key.
  * @param {string} path relative to the page, so that a path prefix is kept
  * @param {{json?: object, file?: ArrayBuffer, signal?: AbortSignal}} options `json` or `file` makes it a POST
  */
 export async function request(path, { json, file, signal } = {}) {
   const id = Symbol(path);
   const body = json ? JSON.stringify(json) : file;
-  let progress = -1;
   try {
     for (let pause = FIRST_RETRY_MS; ; pause = Math.min(2 * pause, SLOWEST_RETRY_MS)) {
       await access.until(({ denied }) => !denied);
@@ -108,9 +109,8 @@ export async function request(path, { json, file, signal } = {}) {
       }
 
       const problem = answer.headers.get("Content-Type")?.includes("problem+json") ? jsonOf(answer) : {};
-      if (status === 504 && problem.progress > progress) {
-        progress = problem.progress;
-        setDelay(id, { text: "Working out the reference orbit", progress });
+      if (status === 504 && typeof problem.progress === "number") {
+        setDelay(id, { text: "Working out the reference orbit", progress: problem.progress });
       } else if (status === 429 || (status === 503 && problem.detail)) {
         setDelay(id, { text: "The service is busy. Trying again…" });
       } else if (status === 0 || status === 502 || status === 503) {

@@ -1,8 +1,8 @@
 const FADING = [{ filter: "none" }, { filter: "grayscale(1) brightness(0.4) blur(12px)" }];
 
 /**
- * What shows through where the map has no tile: after a jump or a change of settings, a still of the last frame. New
- * tiles usually cover it at once. If they are slow it turns into a grey blur, which no one will take for the new view.
+ * What shows through where the map has no tile: a still of the last frame before a jump, a long move or a change of
+ * settings. New tiles usually cover it at once. If they are slow it turns into a grey blur, so that it cannot mislead.
  */
 export class Afterimage {
   #canvas;

@@ -12,6 +12,8 @@ import { depthOf, moved, wrapDegrees } from "../plane/view.js";
  */
 
 const EASING_MS = 300;
+const TAKE_OFF_MS = 450;
+const MS_PER_DOUBLING = 150;
 const calm = matchMedia("(prefers-reduced-motion: reduce)");
 
 /** @param {number} part */
@@ -87,7 +89,8 @@ export class Camera {
   /** @param {View} goal */
   fly(goal) {
     const path = flightPath(this.view.value, goal);
-    this.#start({ at: (part) => path.at(easeInOut(part)), duration: 450 + 125 * path.length, elapsed: 0 });
+    const duration = TAKE_OFF_MS + MS_PER_DOUBLING * path.length;
+    this.#start({ at: (part) => path.at(easeInOut(part)), duration, elapsed: 0 });
   }
 
   /** @param {Motion} motion */

@@ -6,7 +6,8 @@ import { depthOf, pointAt, spanAt, trimmed, wrapDegrees } from "../plane/view.js
 /** @import { TileMap } from "./map.js" */
 /** @typedef {{clientX: number, clientY: number, timeStamp: number}} Touch */
 
-const TAP_PIXELS = 5;
+const CLICK_PIXELS = 4;
+const TAP_PIXELS = 9;
 const DOUBLE_TAP_PIXELS = 24;
 const DOUBLE_TAP_MS = 320;
 /** A throw takes its speed from this last stretch of the drag. */
@@ -103,7 +104,7 @@ export class Gestures {
     const before = this.#touches.get(event.pointerId);
     if (!before) return;
     if (this.#gesture === "tap") {
-      if (apart(before, event) < TAP_PIXELS) return;
+      if (apart(before, event) < (event.pointerType === "mouse" ? CLICK_PIXELS : TAP_PIXELS)) return;
       this.#gesture = "drag";
     }
     this.#touches.set(event.pointerId, event);

@@ -1,13 +1,13 @@
 import { fetchTile, TILE_SLOTS } from "../api/calls.js";
 import { Observable } from "../observable.js";
 import { Grid, levelFor } from "../plane/grid.js";
-import { paint } from "./painter.js";
+import { Meter } from "./meter.js";
+import { compose, paint } from "./painter.js";
 import { plan } from "./plan.js";
 import { TileSet } from "./tiles.js";
 
-/** @import { Usage } from "../api/calls.js" */
 /** @import { Settings } from "../places/settings.js" */
-/** @import { Offset } from "../plane/view.js" */
+/** @import { Offset, View } from "../plane/view.js" */
 /** @import { Afterimage } from "./afterimage.js" */
 /** @import { Camera } from "./camera.js" */
 
@@ -15,18 +15,19 @@ const MEMORY_BYTES = 160 * 2 ** 20;
 const ANCESTOR_LEVELS = 20;
 const DESCENDANT_LEVELS = 2;
 const LONGEST_FRAME_MS = 250;
-/** A flight slows down to this pace while its tiles are enlarged more than this. */
-const SLOW_PACE = 0.3;
-const BLURRED = 16;
+/** A flight slows down while its tiles are enlarged more than this. */
+const BLURRED = 8;
+const SLOWEST_PACE = 0.35;
+/** How much of the canvas tiles cover. */
+const [NONE, PARTIAL, WHOLE] = [0, 1, 2];
 
 /** Keeps the canvas showing the camera's view. It draws only while something changes. */
 export class TileMap {
   /** Tiles wanted for the view, and those yet to come. */
   progress = new Observable({ wanted: 0, pending: 0 });
-  /** What the latest run of tiles cost: `totalMs` runs from the first request to the last answer. */
-  usage = new Observable(/** @type {Usage | null} */ (null));
-  /** Why a tile was not drawn. */
-  failure = new Observable(/** @type {unknown} */ (null));
+  /** Why a tile of the view cannot be drawn. */
+  failure = new Observable(/** @type {unknown} */ (undefined));
+  meter = new Meter();
 
   #context;
   #afterimage;
@@ -36,11 +37,12 @@ export class TileMap {
   #tiles;
   #tileSize = 0;
   #size = { width: 0, height: 0 };
-  #run = { started: 0, kernelMs: 0 };
+  /** @type {{view: View, time: number} | undefined} What the canvas holds, if it can be touched up. */
+  #drawn;
   #scheduled = false;
   #lastFrame = 0;
   #pace = 1;
-  #blank = true;
+  #cover = NONE;
 
   /**
    * @param {HTMLCanvasElement} canvas
@@ -59,6 +61,7 @@ export class TileMap {
     camera.motion.watch(() => this.#schedule());
     settings.watch(() => this.#discardTiles());
     new ResizeObserver(() => this.#measure()).observe(canvas);
+    canvas.addEventListener("contextrestored", () => this.#redraw());
     this.#followDensity();
   }
 
@@ -76,7 +79,6 @@ export class TileMap {
   }
 
   retry() {
-    this.failure.value = null;
     this.#tiles?.retryFailed();
     this.#schedule();
   }
@@ -95,14 +97,18 @@ export class TileMap {
     const tileSize = devicePixelRatio >= 1.5 ? 512 : 256;
     if (tileSize !== this.#tileSize) this.#discardTiles();
     this.#tileSize = tileSize;
-    this.#schedule();
+    this.#redraw();
   }
 
   #discardTiles() {
     this.#tiles?.close();
     this.#tiles = undefined;
-    this.#run.started = 0;
-    this.failure.value = null;
+    this.meter.endRun();
+    this.#redraw();
+  }
+
+  #redraw() {
+    this.#drawn = undefined;
     this.#schedule();
   }
 
@@ -111,24 +117,8 @@ export class TileMap {
     return new TileSet({
       slots: TILE_SLOTS,
       capacity: MEMORY_BYTES / (4 * tileSize ** 2),
-      load: async (address, signal) => {
-        if (!this.#run.started) this.#run = { started: performance.now(), kernelMs: 0 };
-        const run = this.#run;
-        const { image, usage } = await fetchTile(address, tileSize, settings, signal);
-        const before = run.kernelMs ? (this.usage.value?.maxIterations ?? 0) : 0;
-        run.kernelMs += usage.kernelMs;
-        this.usage.value = {
-          ...usage,
-          maxIterations: Math.max(usage.maxIterations, before),
-          kernelMs: run.kernelMs,
-          totalMs: performance.now() - run.started,
-        };
-        return image;
-      },
-      settled: (error) => {
-        if (error) this.failure.value = error;
-        this.#schedule();
-      },
+      load: async (address, signal) => (await this.meter.measure(fetchTile(address, tileSize, settings, signal))).image,
+      settled: () => this.#schedule(),
     });
   }
 
@@ -156,10 +146,12 @@ export class TileMap {
     this.#tiles.want(fitting ? [] : plan(camera, this.#size, this.#tileSize), grid);
     const { fading, stretch } = this.#draw(grid, this.#tiles);
     if (fading) this.#schedule();
-    this.#pace += ((stretch > BLURRED ? SLOW_PACE : 1) - this.#pace) * Math.min(elapsed / LONGEST_FRAME_MS, 1);
+    const pace = Math.min(Math.max(BLURRED / stretch, SLOWEST_PACE), 1);
+    this.#pace += (pace - this.#pace) * (elapsed / LONGEST_FRAME_MS);
 
-    const { progress } = this.#tiles;
-    if (!progress.pending) this.#run.started = 0;
+    const { progress, failure } = this.#tiles;
+    if (!progress.pending) this.meter.endRun();
+    this.failure.value = failure;
     this.progress.value = progress;
     this.canvas.ariaBusy = String(this.#scheduled || fitting || progress.pending > 0);
   }
@@ -170,12 +162,17 @@ export class TileMap {
    */
   #draw(grid, tiles) {
     const { canvas } = this;
+    const view = this.#camera.view.value;
     const pictures = tiles.visible(grid, ANCESTOR_LEVELS, DESCENDANT_LEVELS);
-    if (!pictures.length && !this.#blank) this.#afterimage.keep(canvas);
-    this.#blank = !pictures.length;
+    const composition = compose(grid, pictures, performance.now());
+    const cover = Number.isFinite(composition.stretch) ? WHOLE : pictures.length ? PARTIAL : NONE;
+    if (cover < this.#cover) this.#afterimage.keep(canvas);
+    if (cover === WHOLE) this.#afterimage.clear();
+    this.#cover = cover;
+
     if (canvas.width !== this.#size.width || canvas.height !== this.#size.height) Object.assign(canvas, this.#size);
-    const painted = paint(this.#context, grid, this.#camera.view.value.mirror, pictures);
-    if (Number.isFinite(painted.stretch)) this.#afterimage.clear();
-    return painted;
+    paint(this.#context, composition, view.mirror, this.#drawn?.view === view ? this.#drawn.time : undefined);
+    this.#drawn = { view, time: composition.now };
+    return composition;
   }
 }

@@ -24,7 +24,6 @@ const overlap = (a, b) =>
  * @returns {(square: Square) => [number, number, number, number]}
  */
 function pixelsOn(grid) {
-  const slanted = grid.cos !== 0 && grid.sin !== 0;
   /**
    * @param {number} cells
    * @param {number} axis
@@ -33,7 +32,7 @@ function pixelsOn(grid) {
   const edge = (cells, axis, outward) => {
     const exact = (cells - grid.center[axis]) * grid.cellPixels;
     const windowEdge = grid.reach[axis] * grid.cellPixels;
-    return slanted ? exact + outward * SLANT_OVERLAP : Math.round(exact + windowEdge) - windowEdge;
+    return grid.slanted ? exact + outward * SLANT_OVERLAP : Math.round(exact + windowEdge) - windowEdge;
   };
   return ({ left, top, side }) => {
     const [x, y] = [edge(left, 0, -1), edge(top, 1, -1)];
@@ -42,36 +41,50 @@ function pixelsOn(grid) {
 }
 
 /**
- * Draws each cell of the grid from the best tiles that there are. What no tile covers is left clear.
- * @param {CanvasRenderingContext2D} context
+ * The best pictures for each cell of the grid, lowest first, and how far the worst cell's are enlarged: Infinity if a
+ * cell has nothing opaque to cover it.
  * @param {Grid} grid
- * @param {boolean} mirror
  * @param {Picture[]} pictures
- * @returns {{fading: boolean, stretch: number}} `stretch` is how far the worst cell is enlarged: Infinity if it is bare
+ * @param {number} now
  */
-export function paint(context, grid, mirror, pictures) {
-  const { width, height } = context.canvas;
-  const now = performance.now();
-  const flip = mirror ? -1 : 1;
-  const pixels = pixelsOn(grid);
+export function compose(grid, pictures, now) {
   const ranked = pictures.toSorted((a, b) => merit(a) - merit(b));
-  const result = { fading: false, stretch: 1 };
-
-  context.resetTransform();
-  context.clearRect(0, 0, width, height);
-  context.setTransform(grid.cos, flip * grid.sin, -grid.sin, flip * grid.cos, width / 2, height / 2);
-  for (const cell of grid.cells()) {
+  let stretch = 1;
+  const cells = grid.cells().map((cell) => {
     const layers = ranked.filter((picture) => overlap(picture, cell));
     const base = layers.findLastIndex(({ side, arrived }) => side >= 1 && now - arrived >= FADE_MS);
-    result.stretch = Math.max(result.stretch, base < 0 ? Number.POSITIVE_INFINITY : layers[base].side);
-    for (const picture of layers.slice(Math.max(base, 0))) {
+    stretch = Math.max(stretch, base < 0 ? Number.POSITIVE_INFINITY : layers[base].side);
+    return { cell, layers: layers.slice(Math.max(base, 0)) };
+  });
+  return { grid, now, cells, stretch, fading: pictures.some(({ arrived }) => now - arrived < FADE_MS) };
+}
+
+/**
+ * Draws a composition. What no tile covers is left clear.
+ * @param {CanvasRenderingContext2D} context
+ * @param {ReturnType<typeof compose>} composition
+ * @param {boolean} mirror
+ * @param {number} [since] when the canvas was last painted with this same grid, so that only newer tiles need drawing
+ */
+export function paint(context, { grid, now, cells }, mirror, since) {
+  const { width, height } = context.canvas;
+  const flip = mirror ? -1 : 1;
+  const pixels = pixelsOn(grid);
+  // Slanted cells overlap, so one cannot be redrawn without its neighbours.
+  const touchUp = since !== undefined && !grid.slanted;
+
+  context.resetTransform();
+  if (!touchUp) context.clearRect(0, 0, width, height);
+  context.setTransform(grid.cos, flip * grid.sin, -grid.sin, flip * grid.cos, width / 2, height / 2);
+  for (const { cell, layers } of cells) {
+    if (touchUp && layers.every(({ arrived }) => since - arrived >= FADE_MS)) continue;
+    if (touchUp) context.clearRect(...pixels(cell));
+    for (const picture of layers) {
       const part = picture.side > 1 ? cell : picture;
       const scale = picture.image.width / picture.side;
       const [x, y, side] = [(part.left - picture.left) * scale, (part.top - picture.top) * scale, part.side * scale];
       context.globalAlpha = Math.min((now - picture.arrived) / FADE_MS, 1);
-      result.fading ||= context.globalAlpha < 1;
       context.drawImage(picture.image, x, y, side, side, ...pixels(part));
     }
   }
-  return result;
 }

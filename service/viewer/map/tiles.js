@@ -5,13 +5,14 @@
  * @property {number} used the last round in which it was wanted or drawn
  * @property {AbortController} request
  * @property {ImageBitmap} [image]
+ * @property {unknown} [error]
  * @property {number} arrived when, by `performance.now()`
  */
 /** @typedef {Address & TileState} Tile */
 /**
  * @typedef {object} TileSource
  * @property {(address: Address, signal: AbortSignal) => Promise<ImageBitmap>} load
- * @property {(error: unknown) => void} settled called when a tile has come, or with the reason why it will not
+ * @property {() => void} settled called when a tile has come or failed
  * @property {number} slots how many tiles to load at once
  * @property {number} capacity how many to keep, if the view does not need more
  */
@@ -38,6 +39,11 @@ export class TileSet {
   get progress() {
     const pending = this.#wanted.filter(({ state }) => state === "queued" || state === "loading");
     return { wanted: this.#wanted.length, pending: pending.length };
+  }
+
+  /** Why a wanted tile has failed, if one has. */
+  get failure() {
+    return this.#wanted.find(({ state }) => state === "failed")?.error;
   }
 
   /**
@@ -140,7 +146,6 @@ export class TileSet {
   /** @param {Tile} tile */
   async #load(tile) {
     const { signal } = tile.request;
-    let failure;
     tile.state = "loading";
     this.#loading++;
     try {
@@ -149,11 +154,11 @@ export class TileSet {
       tile.state = "loaded";
     } catch (error) {
       tile.state = "failed";
-      failure = error;
+      tile.error = error;
     }
     this.#loading--;
     this.#fillSlots();
     if (signal.aborted) tile.image?.close();
-    else this.#source.settled(failure);
+    else this.#source.settled();
   }
 }

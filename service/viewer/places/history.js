@@ -1,3 +1,4 @@
+import { magnification } from "../ui/format.js";
 import { notify, report } from "../ui/notices.js";
 import { readLink, writeLink } from "./link.js";
 
@@ -14,6 +15,12 @@ export function followLink(explorer) {
   let recorded = "";
   let timer = 0;
 
+  /** @param {string} link */
+  function remember(link) {
+    recorded = link;
+    document.title = `Tilebrot · zoom ${magnification(camera.view.value)}`;
+  }
+
   function open() {
     try {
       const place = readLink(location.hash, explorer.map.aspect);
@@ -22,7 +29,7 @@ export function followLink(explorer) {
     } catch (error) {
       report(error, "This link cannot be opened");
     }
-    recorded = writeLink(explorer.place);
+    remember(writeLink(explorer.place));
     if (!location.hash) history.replaceState(null, "", `#${recorded}`);
   }
 
@@ -32,7 +39,7 @@ export function followLink(explorer) {
     // Going back to "fit" would only fit the colours again and so undo the going back.
     if (recorded.includes("colorPeriod=fit")) history.replaceState(null, "", `#${link}`);
     else history.pushState(null, "", `#${link}`);
-    recorded = link;
+    remember(link);
   }
 
   open();

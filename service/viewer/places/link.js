@@ -91,11 +91,24 @@ export function writeLink({ view, settings }) {
 }
 
 /**
+ * The centre and height of a region that is given by its edges.
+ * @param {Record<string, string>} region
+ */
+function centered(region) {
+  const [left, bottom, right, top] = ["cx1", "cy1", "cx2", "cy2"].map((name) => Decimal.parse(String(region[name])));
+  const half = Decimal.from(0.5);
+  return { re: left.plus(right).times(half), im: bottom.plus(top).times(half), span: top.minus(bottom) };
+}
+
+/**
  * The place in a body for `/v1/render`.
  * @param {Record<string, any>} request
  * @param {number} aspect the window's width over its height
  */
-export function readRequest(request, aspect) {
-  const given = Object.entries({ ...request, ...request.region }).filter(([, value]) => value !== null);
-  return readPlace(Object.fromEntries(given.map(([name, value]) => [name, String(value)])), aspect);
+export function readRequest({ region, ...settings }, aspect) {
+  const byEdges = "cx1" in region;
+  const given = Object.entries({ ...settings, ...(byEdges ? centered(region) : region) });
+  const place = readPlace(Object.fromEntries(given.map(([name, value]) => [name, String(value ?? "")])), aspect);
+  if (byEdges) place.notes.push("The original had oblong pixels. It is shown here without that stretch.");
+  return place;
 }

@@ -37,6 +37,15 @@ function readShape(text) {
 }
 
 /**
+ * A name, or colours as `rrggbb,rrggbb`.
+ * @param {string} text
+ */
+function readPalette(text) {
+  const words = text.match(/[^\s,#]+/g);
+  return words?.map((word) => (/^[0-9a-f]{3}$/.test(word) ? word.replace(/./g, "$&$&") : word)).join(",");
+}
+
+/**
  * How each is read, and the text that means its default. Their ranges are the service's to check.
  * @type {Record<SettingName, {read: (text: string) => unknown, usual?: string}>}
  */
@@ -46,7 +55,7 @@ const FIELDS = {
   juliaIm: { read: readExact },
   maxIterations: { read: (text) => (text === "auto" ? text : readNumber(text)), usual: "auto" },
   escapeRadius: { read: readNumber, usual: "256" },
-  palette: { read: (text) => text.replace(/[#\s]/g, "") },
+  palette: { read: readPalette },
   colorPeriod: { read: (text) => (text === "fit" ? text : readNumber(text)) },
   colorOffset: { read: readNumber, usual: "0" },
   shading: { read: String, usual: "none" },

@@ -56,6 +56,7 @@ export class Grid {
     const [cos, sin] = direction(view.rotation);
     this.cos = cos;
     this.sin = sin;
+    this.slanted = cos !== 0 && sin !== 0;
     /** Half the window along its own axes, in cells. */
     this.half = [size.width, size.height].map((pixels) => (pixels * margin) / 2 / this.cellPixels);
     /** Half the box round the window along the grid's axes, in cells. */

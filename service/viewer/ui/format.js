@@ -3,11 +3,13 @@
 /** @import { Decimal } from "../plane/decimal.js" */
 /** @import { View } from "../plane/view.js" */
 
+const WHOLE = new Intl.NumberFormat("en", { maximumFractionDigits: 0 });
+const ROUGH = new Intl.NumberFormat("en", { maximumSignificantDigits: 3 });
 const LONGEST_COORDINATE = 20;
 const SUPERSCRIPTS = "⁰¹²³⁴⁵⁶⁷⁸⁹";
 
 /** @param {number} value */
-export const whole = (value) => Math.round(value).toLocaleString("en");
+export const whole = (value) => WHOLE.format(value);
 
 /** @param {number} milliseconds */
 export function duration(milliseconds) {
@@ -20,8 +22,7 @@ export function duration(milliseconds) {
  * @param {number} log10
  */
 export function magnitude(log10) {
-  if (log10 >= -3 && log10 < 5)
-    return Number((10 ** log10).toPrecision(3)).toLocaleString("en", { maximumFractionDigits: 5 });
+  if (log10 >= -3 && log10 < 5) return ROUGH.format(10 ** log10);
   const [leading, carry] = (10 ** (log10 - Math.floor(log10))).toExponential(1).split("e");
   const power = String(Math.floor(log10) + Number(carry)).replace("-", "⁻");
   return `${leading} × 10${power.replace(/\d/g, (digit) => SUPERSCRIPTS[Number(digit)])}`;

@@ -16,7 +16,7 @@ export function flyToMinibrot(explorer) {
   if (place.settings.juliaRe !== undefined) return notify("A Julia set has no minibrots.");
   attempt("Looking for a minibrot", async (signal) => {
     try {
-      const found = await findMinibrot(place, signal);
+      const found = await findMinibrot(place, map.canvas, signal);
       const { re, im, span } = readRequest(found, map.aspect).view;
       // A limit that suited the old view would drown the minibrot in black.
       explorer.change({ maxIterations: undefined });

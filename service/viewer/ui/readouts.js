@@ -21,7 +21,7 @@ export function mountReadouts({ camera, map, devices }) {
     find("compass", HTMLElement).hidden = !view.rotation && !view.mirror;
     find("needle", SVGElement).style.rotate = `${view.mirror ? 180 - view.rotation : view.rotation}deg`;
   });
-  map.usage.watch(async (usage) => {
+  map.meter.usage.watch(async (usage) => {
     if (!usage) return;
     show("iterations", whole(usage.maxIterations));
     show("kernel", duration(usage.kernelMs));

@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 import { mergeBookmarks, readBookmarks, writeBookmarks } from "../../../service/viewer/places/bookmarks.js";
 import { GALLERY } from "../../../service/viewer/places/gallery.js";
-import { readLink, writeLink } from "../../../service/viewer/places/link.js";
+import { readLink, readRequest, writeLink } from "../../../service/viewer/places/link.js";
 import { DEPTHS, seeded } from "./random.js";
 
 const plain = (value) => JSON.parse(JSON.stringify(value));
@@ -64,6 +64,19 @@ test("a link that cannot be opened, or not as it is, says why", () => {
   assert.throws(() => tidied("v=2&re=0"), /newer Tilebrot/);
   assert.match(readLink("span=1000", 1).notes[0], /spans from/);
   assert.match(readLink("pallete=ember", 1).notes[0], /pallete/);
+});
+
+test("typed colours are tidied", () => {
+  assert.equal(readLink("palette=%23F00%20%20%2300aa55,", 1).settings.palette, "ff0000,00aa55");
+});
+
+test("a request with edges opens at their middle, with a note about its stretch", () => {
+  const place = readRequest(
+    { region: { cx1: "-2", cy1: "1e-30", cx2: "1", cy2: "4e-30" }, power: 3, format: "png" },
+    1,
+  );
+  assert.equal(writeLink(place), "re=-0.5&im=2.5e-30&span=3e-30&power=3");
+  assert.match(place.notes[0], /stretch/);
 });
 
 test("bookmarks of version 1 open whole, however an editor has saved them", () => {

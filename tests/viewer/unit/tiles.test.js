@@ -14,7 +14,7 @@ function rig() {
     slots: 4,
     capacity: 30,
     load: (address, signal) => new Promise((resolve, reject) => waiting.push({ address, signal, resolve, reject })),
-    settled: (error) => settled.push(error),
+    settled: () => settled.push("settled"),
   });
   async function deliver() {
     while (waiting.length) {
@@ -63,6 +63,7 @@ test("a failed tile is asked for again only on request", async () => {
   await deliver();
   show(gridAt(0));
   assert.equal(waiting.length, 0);
+  assert.equal(tiles.failure.message, "refused");
   tiles.retryFailed();
   show(gridAt(0));
   assert.equal(waiting.length, 1);
