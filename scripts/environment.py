@@ -28,7 +28,7 @@ OLDEST_PYTHON = (3, 11)
 
 CPU_DRIVER_NOTICE = """\
 No OpenCL device works here, so Intel's CPU runtime is being installed into .venv.
-It is a 270 MB download that takes 900 MB of disk. It is not open source: its licence is the Intel End User License
+It is a 270 MB download that takes 850 MB of disk. It is not open source: its licence is the Intel End User License
 Agreement for Developer Tools. To do without it, press Ctrl-C and install your GPU's driver or PoCL
 (pocl-opencl-icd on Debian and Ubuntu)."""
 

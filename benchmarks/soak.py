@@ -1,0 +1,193 @@
+"""Offers a service of its own ten times what it can render, checks every tile, and follows its memory. Linux.
+
+python -m benchmarks.soak [--minutes 20]
+"""
+
+import argparse
+import asyncio
+import contextlib
+import io
+import itertools
+import random
+import resource
+import tempfile
+import time
+from collections import Counter
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+import uvloop
+
+from benchmarks.harness import print_table, tilebrot
+from tests.deploy import work
+from tests.support.server import Server
+
+OVERLOAD = 10
+LEAVING_SHARE = 0.1
+CHECKED_PIXELS = 4
+MOST_CONNECTIONS = 3000
+CAPACITY_SECONDS = 20
+# Both are small enough to fill in the first minutes, so that eviction is exercised and any later growth is a leak.
+SETTINGS = {"cache_bytes": "32MiB", "orbit_bytes": "64MiB"}
+
+
+class Ask(NamedTuple):
+    path: str
+    is_right: Callable[[bytes], bool]
+    afresh: bool = False
+
+
+class Mix:
+    """Half are pictures that must match the idle service's bytes. The rest are counts, held against exact integers."""
+
+    def __init__(self, server: Server) -> None:
+        self._random = random.Random(1)
+        sizes = [64] * 8 + [256] * 24 + [512] * 3
+        suffixes = itertools.cycle(["png", "png", "jpg", "png?shading=relief", "raw?value=smooth"])
+        paths = [self._picture_path(size, next(suffixes)) for size in [*sizes * 4, 1100]]  # the last is not light
+        self._pictures = [(path, server.client.get(path).raise_for_status().content) for path in paths]
+
+    def _shallow_tile(self) -> tuple[int, int, int]:
+        """One near the main cardioid's edge, so that it has some detail."""
+        z = self._random.randint(3, 12)
+        turn = np.exp(2j * np.pi * self._random.random())
+        point = turn / 2 - turn**2 / 4
+        return z, int((point.real + 2) / 4 * 2**z), int((2 - point.imag) / 4 * 2**z)
+
+    def _picture_path(self, size: int, suffix: str) -> str:
+        return "/v1/tiles/{}/{}/{}.".format(*self._shallow_tile()) + (
+            f"{suffix}{'&' if '?' in suffix else '?'}tileSize={size}&maxIterations=5000"
+        )
+
+    def next(self) -> Ask:
+        choose = self._random
+        if choose.random() < 0.5:
+            path, content = choose.choice(self._pictures)
+            return Ask(path, content.__eq__, afresh=choose.random() < 0.95)
+        if choose.random() < 0.6:
+            tile = self._shallow_tile()
+        else:
+            tile = work.tile_near_i(choose.randint(34, 1100), choose.randint(-2, 1), choose.randint(-2, 1))
+        size = choose.choice([choose.randint(1, 300), 256, 256, 512])
+        pixels = [(choose.randrange(size), choose.randrange(size)) for _ in range(CHECKED_PIXELS)]
+
+        def is_right(body: bytes) -> bool:
+            counts = np.load(io.BytesIO(body))
+            return counts.shape == (size, size) and not work.wrong_pixels(counts, tile, pixels)
+
+        return Ask(work.counts_path(tile, size), is_right)
+
+
+class Clients:
+    """Bare HTTP over kept connections: a client library would spend more on a refusal than the service does."""
+
+    def __init__(self, port: int) -> None:
+        self._port = port
+        self._idle: list[tuple[asyncio.StreamReader, asyncio.StreamWriter]] = []
+        self.outcomes: Counter[str] = Counter()
+
+    async def fetch(self, ask: Ask, patience: float | None = None) -> None:
+        try:
+            outcome = await self._exchange(ask, patience)
+        except TimeoutError:
+            outcome = "left early"
+        except (OSError, asyncio.IncompleteReadError) as error:
+            outcome = f"FAILED: {type(error).__name__}"
+        self.outcomes[outcome] += 1
+        if outcome.startswith("FAILED"):
+            print(outcome, ask.path, flush=True)
+
+    async def _exchange(self, ask: Ask, patience: float | None) -> str:
+        reader, writer = await self._connection()
+        with contextlib.ExitStack() as on_failure:
+            on_failure.callback(writer.close)
+            afresh = "cache-control: no-cache\r\n" if ask.afresh else ""
+            writer.write(f"GET {ask.path} HTTP/1.1\r\nhost: soak\r\n{afresh}\r\n".encode())
+            async with asyncio.timeout(patience):
+                head = await reader.readuntil(b"\r\n\r\n")
+                body = await reader.readexactly(int(head.partition(b"content-length:")[2].split()[0]))
+            on_failure.pop_all()
+        self._idle.append((reader, writer))
+        status = int(head.split(maxsplit=2)[1])
+        if status == 200:
+            return "right" if ask.is_right(body) else "FAILED: wrong tile"
+        return "refused with Retry-After" if status == 503 and b"retry-after:" in head else f"FAILED: {status}"
+
+    async def _connection(self) -> tuple[asyncio.StreamReader, asyncio.StreamWriter]:
+        """The one idle for longest, so that none is kept until the service gives it up."""
+        if self._idle:
+            return self._idle.pop(0)
+        return await asyncio.open_connection("127.0.0.1", self._port, limit=2**22)
+
+
+async def measure_capacity(server: Server, mix: Mix) -> float:
+    """Tiles a second, for clients that wait their turn."""
+    clients = Clients(server.port)
+    started = time.monotonic()
+
+    async def keep_asking() -> None:
+        while time.monotonic() < started + CAPACITY_SECONDS:
+            await clients.fetch(mix.next())
+
+    await asyncio.gather(*(keep_asking() for _ in range(16)))
+    return clients.outcomes["right"] / (time.monotonic() - started)
+
+
+async def offer(clients: Clients, mix: Mix, rate: float, seconds: float) -> None:
+    """Requests arrive by the clock, whatever became of earlier ones."""
+    chance = random.Random(2)
+    asking: set[asyncio.Task[None]] = set()
+    last = started = time.monotonic()
+    while last < started + seconds:
+        await asyncio.sleep(0.02)
+        now = time.monotonic()
+        due, last = int(now * rate) - int(last * rate), now
+        for _ in range(min(due, MOST_CONNECTIONS - len(asking))):
+            patience = chance.expovariate(4) if chance.random() < LEAVING_SHARE else None
+            task = asyncio.create_task(clients.fetch(mix.next(), patience))
+            asking.add(task)
+            task.add_done_callback(asking.discard)
+    await asyncio.gather(*asking)
+
+
+async def soak(server: Server, minutes: int) -> bool:
+    mix = Mix(server)
+    await measure_capacity(server, mix)  # compiles the kernels
+    capacity = await measure_capacity(server, mix)
+    clients = Clients(server.port)
+    load = asyncio.create_task(offer(clients, mix, OVERLOAD * capacity, 60 * minutes))
+    started, megabytes = time.monotonic(), []
+    for minute in range(1, minutes + 1):
+        await asyncio.sleep(started + 60 * minute - 1 - time.monotonic())
+        megabytes.append(work.memory_bytes(server) / 1e6)
+        print(f"Minute {minute}: {megabytes[-1]:.0f} MB, {dict(clients.outcomes)}", flush=True)
+    await load
+
+    settled = max(1, minutes // 4)
+    restarts = server.metric("worker_restarts_total")
+    rows = [
+        ("Capacity", f"{capacity:.0f} tiles/s"),
+        ("Offered", f"{clients.outcomes.total() / (60 * minutes):.0f} requests/s for {minutes} minutes"),
+        *((f"Requests: {outcome}", f"{count:,}") for outcome, count in clients.outcomes.most_common()),
+        ("Workers replaced", f"{restarts:.0f}"),
+        (f"Memory at minute {settled}", f"{megabytes[settled - 1]:.0f} MB"),
+        ("Memory at the end", f"{megabytes[-1]:.0f} MB"),
+    ]
+    print_table(["Measure", "Result"], rows)
+    failed = any(outcome.startswith("FAILED") for outcome in clients.outcomes)
+    return not failed and not restarts and megabytes[-1] <= 1.1 * megabytes[settled - 1]
+
+
+def main(minutes: int = 20) -> None:
+    _, most_files = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))
+    with tempfile.TemporaryDirectory() as folder, tilebrot(cache_dir=folder, **SETTINGS) as server:
+        if not uvloop.run(soak(server, minutes)):
+            raise SystemExit("The soak failed.")
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--minutes", type=int, default=20)
+    main(parser.parse_args().minutes)
