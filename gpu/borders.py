@@ -1,4 +1,4 @@
-"""Fills the border of a caller's matrices. Only the valid area's rim goes to the device, and only the border returns."""
+"""Fills the border of a caller's matrices. Only the valid area's rim goes to the device, and the border returns."""
 
 import math
 from collections.abc import Iterator

@@ -14,7 +14,8 @@ from gpu.process import WorkerProcess
 # keeps a stall of our own event loop from passing for the worker's.
 SILENT_CHECKS = 4
 COMPILE_CHECKS = 300  # while it starts or compiles, as long as it keeps using the CPU
-IDLE_COMPILE_CHECKS = 8
+IDLE_COMPILE_CHECKS = 6
+LIFT_SECONDS = 0.005
 
 
 class Band(NamedTuple):
@@ -31,6 +32,8 @@ class Connection(asyncio.Protocol):
         self._lost = self._loop.create_future()
         self._received = bytearray()
         self._outbox: list[Order] = []
+        self._flush_due = False
+        self._lift_deadline: asyncio.TimerHandle | None = None
         self._silent_checks = 0
         self._compiling = True
         self.start_error: Exception = DeviceError("its worker stopped while starting")
@@ -54,13 +57,14 @@ class Connection(asyncio.Protocol):
 
     def send(self, order: Order) -> None:
         """Orders given in one turn of the event loop travel together, and so can share a launch."""
-        if not self._outbox:
+        if not self._flush_due:
+            self._flush_due = True
             self._loop.call_soon(self._flush)
         self._outbox.append(order)
 
     def band(self, done: Done) -> Band:
         content = self._process.shared[done.start : done.start + done.size]
-        return Band(done, content, partial(self.send, Release(done.start, done.size)))
+        return Band(done, content, partial(self._release, Release(done.start, done.size)))
 
     async def watch(self) -> None:
         """Returns when the worker has died or hung."""
@@ -79,7 +83,16 @@ class Connection(asyncio.Protocol):
         if self._transport:
             self._transport.abort()
 
+    def _release(self, order: Release) -> None:
+        """It waits a little for a lift, since waking the worker costs more than the news is worth."""
+        self._outbox.append(order)
+        self._lift_deadline = self._lift_deadline or self._loop.call_later(LIFT_SECONDS, self._stop_waiting)
+
+    def _stop_waiting(self) -> None:
+        self._lift_deadline = None
+        self._flush()
+
     def _flush(self) -> None:
-        orders, self._outbox = self._outbox, []
-        if self._transport and not self._transport.is_closing():
+        orders, self._outbox, self._flush_due = self._outbox, [], False
+        if orders and self._transport and not self._transport.is_closing():
             self._transport.write(messages.framed(orders))

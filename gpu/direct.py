@@ -8,7 +8,7 @@ class DirectLoop(Loop):
 
     def __init__(self, variant: Variant, hardware: Hardware) -> None:
         if not hardware.vector_width:
-            lanes, groups, burst, self.block = 1, 1, 32, (1, 1)
+            lanes, groups, burst, self.block = 1, 1, 16 if hardware.pairs else 64, (1, 1)
         else:
             # About as many vectors in flight as the registers hold. AVX-512 has four times the room of AVX2.
             lanes, plain = 8, variant.power == 2 and not variant.derivative

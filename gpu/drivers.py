@@ -1,6 +1,7 @@
 """Points the OpenCL loader at drivers, those that no system file names included."""
 
 import os
+import shutil
 import sys
 from pathlib import Path
 
@@ -22,9 +23,19 @@ def use(library: str, scratch: str) -> None:
         named = os.environ.get("OCL_ICD_FILENAMES")
         os.environ["OCL_ICD_FILENAMES"] = f"{named}{os.pathsep}{NVIDIA_LIBRARY}" if named else NVIDIA_LIBRARY
     else:
-        os.environ["OCL_ICD_FILENAMES"] = os.environ["OCL_ICD_VENDORS"] = library
+        os.environ["OCL_ICD_FILENAMES"] = os.environ["OCL_ICD_VENDORS"] = _without_spaces(Path(library), scratch)
     # gpu.programs keeps compiled kernels with a checksum. PoCL would run whatever it found in a cache of its own.
     os.environ["PYOPENCL_NO_CACHE"] = "1"
     os.environ["POCL_CACHE_DIR"] = scratch
     os.environ["POCL_WORK_GROUP_SPECIALIZATION"] = "0"  # or each new local size costs a compile
     os.environ["OPENBLAS_NUM_THREADS"] = "1"  # NumPy would start a thread for each core, in every worker
+
+
+def _without_spaces(library: Path, scratch: str) -> str:
+    """Intel's runtime finds its folder by splitting /proc/self/maps at blanks, so it may need a stand-in for it."""
+    if sys.platform != "linux" or " " not in str(library.resolve()):
+        return str(library)
+    for sibling in library.parent.iterdir():
+        if sibling != library:
+            Path(scratch, sibling.name).symlink_to(sibling)
+    return str(shutil.copy(library, scratch))

@@ -18,7 +18,7 @@ from gpu.sources import KERNELS
 
 # Pairs cost about 13 float operations for each double one. Cards have doubles at 1/2 to 1/16, or 1/32 and worse.
 SLOW_DOUBLES = 22
-SHORTEST_NAP, LONGEST_NAP = 10e-6, 1e-3
+LONGEST_SPIN, LONGEST_NAP = 100e-6, 1e-3
 
 
 @dataclass(slots=True, eq=False)
@@ -44,7 +44,7 @@ class Engine:
         self.lanes = device.compute_units * (32 if cpu else 256)  # fewer samples than this leave it partly idle
 
     def build(self, file: Path, **macros: int) -> cl.Program:
-        return programs.build(self.context, file, macros, self._cache_dir)
+        return programs.build(self.context, file, {"ON_CPU": self.device.type == "cpu", **macros}, self._cache_dir)
 
     def build_loop(self, variant: Variant) -> LoopKernel:
         loop = (PerturbedLoop if variant.perturbed else DirectLoop)(variant, self.hardware)
@@ -60,13 +60,18 @@ class Engine:
         rate = self.device.compute_units * max(self.device.clock_mhz, 1000) * 1e6 * steps_a_cycle / loop.cost
         return LoopKernel(loop, cl.Kernel(program, "iterate"), rate)
 
-    def wait(self, event: cl.Event) -> None:
-        """NVIDIA's own wait spins a core, so on a GPU this naps, for longer as the launch goes on."""
-        if not self.hardware.vector_width:
+    def wait(self, event: cl.Event, eager: bool = False) -> None:
+        """NVIDIA's own wait spins a core, so on a GPU this naps, for longer as the launch goes on.
+
+        The shortest nap outlasts most tiles' kernels, so an `eager` wait spins for a moment first.
+        """
+        if self.device.type != "cpu":
             self.queue.flush()
             start = time.perf_counter()
             while event.command_execution_status > cl.command_execution_status.COMPLETE:
-                time.sleep(min(SHORTEST_NAP + (time.perf_counter() - start) / 16, LONGEST_NAP))
+                waited = time.perf_counter() - start
+                if not eager or waited > LONGEST_SPIN:
+                    time.sleep(min(waited / 16, LONGEST_NAP))
         event.wait()  # raises if the launch failed
 
     def _prefers_pairs(self) -> bool:
@@ -89,5 +94,5 @@ class Engine:
 
 def seconds_of(event: cl.Event) -> float:
     """By the device's own clock."""
-    start, end = (event.get_profiling_info(moment) for moment in (cl.profiling_info.START, cl.profiling_info.END))
-    return (end - start) * 1e-9
+    nanoseconds: int = event.profile.end - event.profile.start
+    return nanoseconds * 1e-9

@@ -25,7 +25,6 @@ class Launcher:
             KERNELS / "output.cl",
             LANES=1,
             PAIRS=True,  # the table has the same layout either way, and this one needs no doubles
-            SWEEP_COLUMNS=self._sweep[0],
             PALETTE_BITS=colors.PALETTE_BITS,
             LIGHT_LEVELS=colors.LIGHT_LEVELS,
         )
@@ -53,7 +52,7 @@ class Launcher:
             cl.enqueue_nd_range_kernel(queue, kernel, (*self._sweep, len(tasks)), self._sweep_group)
             for kernel in (self._shade, self._pack)
         ]
-        self._engine.wait(outputs[-1])
+        self._engine.wait(outputs[-1], eager=len(tasks) == 1)
         del uploads
 
         tallies = dict(zip(tasks, self._buffers.tallies(len(tasks)), strict=True))

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, NamedTuple, Self
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 from gpu.job import Formula
 
@@ -47,6 +47,6 @@ class Loop(ABC):
     @abstractmethod
     def __init__(self, variant: Variant, hardware: Hardware) -> None: ...
 
-    def arguments(self, queue: "cl.CommandQueue", reference: "Reference | None") -> Sequence[object]:
+    def arguments(self, queue: "cl.CommandQueue", reference: "Reference | None") -> Sequence[Any]:
         """The kernel's further arguments, for a launch whose pieces share this reference."""
         return ()

@@ -2,6 +2,7 @@
 
 import pickle
 import struct
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from gpu.loop import Variant
@@ -82,7 +83,7 @@ Order = Submit | Cancel | Release
 Report = Ready | Pulse | Done | Failed
 
 
-def framed(messages: list[Order] | list[Report]) -> bytes:
+def framed(messages: Sequence[Order | Report]) -> bytes:
     body = pickle.dumps(messages, pickle.HIGHEST_PROTOCOL)
     return LENGTH.pack(len(body)) + body
 

@@ -39,7 +39,7 @@ class Pool:
 
     @property
     def healthy(self) -> bool:
-        """A worker that is being replaced counts, since its requests wait for the new one; one that cannot be does not."""
+        """A worker that is being replaced counts, since requests wait for the new one, unless that fails to start."""
         return not all(link.broken for link in self._best)
 
     @property

@@ -7,6 +7,7 @@ import signal
 import socket
 import sys
 import tempfile
+import time
 import traceback
 from contextlib import suppress
 from multiprocessing.heap import Arena
@@ -22,6 +23,7 @@ from gpu.errors import DeviceError
 from gpu.options import Options
 
 SHARED_BYTES = 16 * BAND_BYTES
+STALE_SCRATCH_SECONDS = 7 * 86_400
 
 
 class WorkerProcess:
@@ -68,6 +70,10 @@ def _scratch_folder(cache_dir: Path) -> str:
     """For PoCL's compiler. Containers often mount /tmp without leave to run code from it, so that comes second."""
     try:
         (cache_dir / "scratch").mkdir(parents=True, exist_ok=True)
+        for folder in (cache_dir / "scratch").iterdir():  # left by a service that was killed whole
+            with suppress(OSError):
+                if folder.stat().st_mtime < time.time() - STALE_SCRATCH_SECONDS:
+                    shutil.rmtree(folder)
         return tempfile.mkdtemp(dir=cache_dir / "scratch")
     except OSError:
         return tempfile.mkdtemp(prefix="tilebrot-")
@@ -83,11 +89,11 @@ def _main(channel: socket.socket, arena: Arena, device: Device, options: Options
         Worker(channel, memoryview(arena.buffer), device, options).serve()
     except ConnectionError:
         pass  # the pool has gone
-    except DeviceError as error:
+    except Exception as error:
+        if not isinstance(error, DeviceError):
+            traceback.print_exc()
         with suppress(OSError):
-            channel.sendall(messages.framed([messages.Failed(0, error)]))
-    except Exception:
-        traceback.print_exc()
+            channel.sendall(messages.framed([messages.Failed(0, DeviceError(str(error).partition("\n")[0]))]))
     finally:
         shutil.rmtree(scratch, ignore_errors=True)
         os._exit(0)  # drivers and a running compile can hang in their clean-up

@@ -25,8 +25,11 @@ def build(context: cl.Context, file: Path, macros: Mapping[str, int], cache_dir:
     with suppress(OSError, cl.Error):
         content = kept.read_bytes()
         if content[:32] == _checksum(kept, content[32:]):
-            return cl.Program(context, [device], [content[32:]]).build(BUILD_OPTIONS)
-    program = cl.Program(context, source).build(BUILD_OPTIONS)
+            program = cl.Program(context, [device], [content[32:]])
+            program.build(BUILD_OPTIONS)
+            return program
+    program = cl.Program(context, source)
+    program.build(BUILD_OPTIONS)
     binary = bytes(program.binaries[0])
     with suppress(OSError):  # a cache that cannot be written only costs time
         kept.parent.mkdir(parents=True, exist_ok=True)

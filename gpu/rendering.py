@@ -2,7 +2,8 @@
 
 import asyncio
 import time
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import contextmanager
 from functools import cache
 from typing import TypeVar
 
@@ -36,6 +37,7 @@ class Rendering:
         self._references: dict[int, Reference] = {}  # by matrix; a probe shares them with its picture
         self._reference_lock = asyncio.Lock()
         self._began = False
+        self._encoders, self._encoding_since = 0, 0.0
         self.summary = Summary(link.device.key, job.local_size or link.device.local_size)
 
     async def run(self, encode: Encode[T]) -> list[T]:
@@ -55,24 +57,15 @@ class Rendering:
             summary.max_iterations = summary.undecided_pixels = 0
         if not single or cuts[0].zeros_after:
             return await self._all_pieces(job, encode)
-        band = await self._band(job, 0, cuts[0])
-        try:
-            return [self._timed(encode, band.content)]
-        finally:
-            band.release()
+        with self._encoding(await self._band(job, 0, cuts[0])) as band:
+            return [encode(band)]
 
     async def _all_pieces(self, job: RenderJob, encode: Encode[T]) -> list[T]:
         zeros = cache(lambda size: encode(memoryview(bytes(size))))
 
         async def one_piece(place: tuple[int, Cut]) -> list[T]:
-            band = await self._band(job, *place)
-            try:
-                if len(band.content) <= SMALL_BAND_BYTES:
-                    encoded = self._timed(encode, band.content)
-                else:
-                    encoded = await asyncio.to_thread(self._timed, encode, band.content)
-            finally:
-                band.release()
+            with self._encoding(await self._band(job, *place)) as band:
+                encoded = encode(band) if len(band) <= SMALL_BAND_BYTES else await asyncio.to_thread(encode, band)
             padding = place[1].zeros_after
             return [encoded, *(zeros(min(padding - done, BAND_BYTES)) for done in range(0, padding, BAND_BYTES))]
 
@@ -144,11 +137,19 @@ class Rendering:
             reference=reference,
         )
 
-    def _timed(self, encode: Encode[T], content: memoryview) -> T:
-        start = time.perf_counter()
-        encoded = encode(content)
-        self.summary.encode_seconds += time.perf_counter() - start
-        return encoded
+    @contextmanager
+    def _encoding(self, band: Band) -> Iterator[memoryview]:
+        """Lends a band's content, and counts the time during which any is being encoded."""
+        if not self._encoders:
+            self._encoding_since = time.perf_counter()
+        self._encoders += 1
+        try:
+            yield band.content
+        finally:
+            band.release()
+            self._encoders -= 1
+            if not self._encoders:
+                self.summary.encode_seconds += time.perf_counter() - self._encoding_since
 
 
 def _antialias(job: RenderJob) -> int:

@@ -2,7 +2,7 @@
 
 import math
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pyopencl as cl
@@ -29,7 +29,7 @@ def time_textbook(device: Device, cache_dir: Path, case: "Case") -> tuple[float,
     buffer = cl.Buffer(engine.context, cl.mem_flags.WRITE_ONLY, counts.nbytes)
     number = np.float64 if device.doubles else np.float32
     place = map(number, (case.re - case.span / 2, case.im + case.span / 2, case.span / case.side))
-    arguments = buffer, *place, np.int32(case.side)
+    arguments: tuple[Any, ...] = buffer, *place, np.int32(case.side)
     local_size = case.local_size or ((8, 8) if device.max_work_group_size >= 64 else device.local_size)
 
     def picture(limit: int, strips: int) -> float:

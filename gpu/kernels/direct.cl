@@ -268,13 +268,12 @@ INLINE void suspend(const Swarm *swarm, Run *run)
     }
 }
 
-kernel void iterate(global Piece *pieces, global ulong *memory)
+KERNEL_BODY void iterate_block(global Piece *piece, global ulong *memory, uint block_column, uint block_row)
 {
-    global Piece *piece = pieces + get_global_id(2);
     global const Grid *grid = &piece->grid;
     // A block's rows are dealt out from all over the piece, so that blocks cost about the same.
-    uint left = get_global_id(0) * BLOCK_COLUMNS, row_step = (grid->rows + BLOCK_ROWS - 1) / BLOCK_ROWS;
-    if (left >= grid->columns || get_global_id(1) >= row_step) return;
+    uint left = block_column * BLOCK_COLUMNS, row_step = (grid->rows + BLOCK_ROWS - 1) / BLOCK_ROWS;
+    if (left >= grid->columns || block_row >= row_step) return;
 
     Run run = {
         grid,
@@ -293,7 +292,7 @@ kernel void iterate(global Piece *pieces, global ulong *memory)
     Escapees escapees = {0};
     swarm.size = 0;
     for (int line = 0; line < BLOCK_ROWS; line++) {
-        uint row = get_global_id(1) + line * row_step;
+        uint row = block_row + line * row_step;
         for (int across = 0; across < BLOCK_COLUMNS && left + across < grid->columns && row < grid->rows; across += LANES)
             enlist(&swarm, left + across, row, piece->slice.resumed, &escapees, &run);
     }
@@ -310,4 +309,9 @@ kernel void iterate(global Piece *pieces, global ulong *memory)
     if (escapees.size) replay(&escapees, &run);
     suspend(&swarm, &run);
     report(piece, swarm.size, run.count < limit ? swarm.size : 0, run.steps, run.count);
+}
+
+kernel void iterate(global Piece *pieces, global ulong *memory)
+{
+    iterate_block(pieces + get_global_id(2), memory, get_global_id(0), get_global_id(1));
 }

@@ -7,6 +7,13 @@
 #define INLINE static inline __attribute__((always_inline))
 #define UNROLLED _Pragma("unroll")
 
+// For the body of a kernel. PoCL compiles whatever stands in the kernel itself three times over.
+#if ON_CPU
+#define KERNEL_BODY static __attribute__((noinline))
+#else
+#define KERNEL_BODY INLINE
+#endif
+
 #if LANES == 1
 #define WIDE(name) name
 #define load_lanes(from) (*(from))

@@ -51,7 +51,8 @@ INLINE void store_filtered(global uchar *line, uint column, uint color, uint pre
 }
 
 // A band's first row is filtered against its left, so that bands need nothing from each other.
-INLINE void pack_scanlines(const Frame *frame, global const uint *elements, global uchar *band, const uint channels)
+INLINE void pack_scanlines(Sweep sweep, const Frame *frame, global const uint *elements, global uchar *band,
+                           const uint channels)
 {
     EACH_ROW(row, frame->rows) {
         uint above = max(row, 1u) - 1;
@@ -73,19 +74,23 @@ INLINE void pack_scanlines(const Frame *frame, global const uint *elements, glob
     }
 }
 
-kernel void pack(global const Piece *pieces, global const ulong *memory, global uchar *bands)
+KERNEL_BODY void pack_piece(Sweep sweep, global const Piece *piece, global const ulong *memory, global uchar *bands)
 {
-    global const Piece *piece = pieces + get_global_id(2);
     if (!ready_to_shade(piece)) return;
     const Frame frame = piece->frame;
     global const void *elements = memory + piece->slice.elements;
     global uchar *band = bands + piece->slice.band;
-    if (frame.channels == 3) pack_scanlines(&frame, elements, band, 3);
-    else if (frame.channels == 4) pack_scanlines(&frame, elements, band, 4);
+    if (frame.channels == 3) pack_scanlines(sweep, &frame, elements, band, 3);
+    else if (frame.channels == 4) pack_scanlines(sweep, &frame, elements, band, 4);
     else if (frame.element_bytes == 1) { pack_rows(uchar, &frame, elements, band) }
     else if (frame.element_bytes == 2) { pack_rows(ushort, &frame, elements, band) }
     else if (frame.element_bytes == 4) { pack_rows(uint, &frame, elements, band) }
     else if (frame.element_bytes == 8) { pack_rows(ulong, &frame, elements, band) }
     else if (frame.element_bytes == 16) { pack_rows(Bytes16, &frame, elements, band) }
     else { pack_rows(Bytes32, &frame, elements, band) }
+}
+
+kernel void pack(global const Piece *pieces, global const ulong *memory, global uchar *bands)
+{
+    pack_piece(this_sweep(), pieces + get_global_id(2), memory, bands);
 }

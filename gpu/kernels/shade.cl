@@ -26,7 +26,7 @@ INLINE void store_element(global void *elements, uint index, ulong bits, uint by
 }
 
 // For one sample a pixel. Each call has constant choices, and becomes a tight loop of its own.
-INLINE uint shade_samples(const Work *work, const uint value, const uint bytes, const bool periodic)
+INLINE uint shade_samples(Sweep sweep, const Work *work, const uint value, const uint bytes, const bool periodic)
 {
     uint undecided_pixels = 0;
     EACH_ROW(row, work->rows) EACH_COLUMN(column, work->columns) {
@@ -46,7 +46,7 @@ INLINE uint shade_samples(const Work *work, const uint value, const uint bytes, 
 }
 
 // For shading and antialiasing, which work in linear light.
-INLINE uint shade_in_light(const Work *work)
+INLINE uint shade_in_light(Sweep sweep, const Work *work)
 {
     const Paint *paint = &work->paint;
     uint side = paint->antialias, undecided_pixels = 0;
@@ -70,9 +70,9 @@ INLINE uint shade_in_light(const Work *work)
     return undecided_pixels;
 }
 
-kernel void shade(global Piece *pieces, global ulong *memory, global const uint *palettes, global const Gamma *gamma)
+KERNEL_BODY void shade_piece(Sweep sweep, global Piece *piece, global ulong *memory, global const uint *palettes,
+                             global const Gamma *gamma)
 {
-    global Piece *piece = pieces + get_global_id(2);
     if (!piece->grid.rows || !ready_to_shade(piece)) return;
     Work work = {
         place_of(Outcome, memory, piece->slice.outcomes),
@@ -86,11 +86,16 @@ kernel void shade(global Piece *pieces, global ulong *memory, global const uint 
         piece->slice.limit,
     };
     uint value = work.paint.value, bytes = piece->frame.element_bytes, undecided_pixels;
-    if (value == COUNT) undecided_pixels = shade_samples(&work, COUNT, bytes, false);
-    else if (value == SMOOTH) undecided_pixels = shade_samples(&work, SMOOTH, bytes, false);
-    else if (value == DISTANCE) undecided_pixels = shade_samples(&work, DISTANCE, bytes, false);
-    else if (work.paint.shading || work.paint.antialias > 1) undecided_pixels = shade_in_light(&work);
-    else if (work.paint.frequency) undecided_pixels = shade_samples(&work, COLOR, 4, true);
-    else undecided_pixels = shade_samples(&work, COLOR, 4, false);
+    if (value == COUNT) undecided_pixels = shade_samples(sweep, &work, COUNT, bytes, false);
+    else if (value == SMOOTH) undecided_pixels = shade_samples(sweep, &work, SMOOTH, bytes, false);
+    else if (value == DISTANCE) undecided_pixels = shade_samples(sweep, &work, DISTANCE, bytes, false);
+    else if (work.paint.shading || work.paint.antialias > 1) undecided_pixels = shade_in_light(sweep, &work);
+    else if (work.paint.frequency) undecided_pixels = shade_samples(sweep, &work, COLOR, 4, true);
+    else undecided_pixels = shade_samples(sweep, &work, COLOR, 4, false);
     if (undecided_pixels) atomic_add(&piece->tally.undecided_pixels, undecided_pixels);
+}
+
+kernel void shade(global Piece *pieces, global ulong *memory, global const uint *palettes, global const Gamma *gamma)
+{
+    shade_piece(this_sweep(), pieces + get_global_id(2), memory, palettes, gamma);
 }
