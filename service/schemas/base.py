@@ -2,6 +2,7 @@
 
 import contextlib
 import difflib
+import functools
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, Self
@@ -45,7 +46,7 @@ class Model(BaseModel):
     @classmethod
     def _refuse_unknown_fields(cls, data: Any) -> Any:
         if isinstance(data, dict):
-            known = [field.alias or name for name, field in cls.model_fields.items()]
+            known = _field_names(cls)
             if unknown := [name for name in data if name not in known][:MOST_ERRORS]:
                 raise ValidationError.from_exception_data(cls.__name__, [_unknown(name, known) for name in unknown])
         return data
@@ -55,6 +56,11 @@ class Reply(BaseModel):
     """Part of a response."""
 
     model_config = ConfigDict(alias_generator=to_camel, serialize_by_alias=True, validate_by_name=True)
+
+
+@functools.cache
+def _field_names(model: type[BaseModel]) -> list[str]:
+    return [field.alias or name for name, field in model.model_fields.items()]
 
 
 def _unknown(name: str, known: list[str]) -> InitErrorDetails:

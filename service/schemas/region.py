@@ -57,7 +57,7 @@ def _rational(limit: Decimal) -> mpq:
 
 
 def _form(value: object) -> str:
-    has_edges = isinstance(value, dict) and not value.keys().isdisjoint(EdgeRegion.model_fields)
+    has_edges = isinstance(value, dict) and not value.keys().isdisjoint(("cx1", "cy1", "cx2", "cy2"))
     return "<edges>" if has_edges or isinstance(value, EdgeRegion) else "<center>"
 
 

@@ -3,6 +3,7 @@
 import contextlib
 import json
 import socket
+import time
 from urllib.parse import parse_qsl
 
 import psutil
@@ -16,7 +17,7 @@ MIB = 2**20
 
 @pytest.fixture(scope="module")
 def small_server(start_module_server):
-    return start_module_server(reserve_samples=2 * 256**2, budget_samples=2**21, budget_bytes="64MiB", client_seconds=1)
+    return start_module_server(reserve_samples=2 * 256**2, budget_samples=2**21, budget_bytes="64MiB", client_seconds=2)
 
 
 @pytest.fixture
@@ -32,6 +33,7 @@ def assert_overloaded(response):
 
 
 def test_the_excess_of_light_work_is_refused_until_clients_leave(tight):
+    left = tight.metric("requests_total", status="499")
     cached = tight.client.get("/v1/tiles/2/1/1.png")
     with (
         tight.send("GET", f"/v1/tiles/9/256/256.raw?{ENDLESS}"),
@@ -41,7 +43,9 @@ def test_the_excess_of_light_work_is_refused_until_clients_leave(tight):
         assert_overloaded(tight.client.get("/v1/tiles/2/1/2.png"))
         assert tight.client.get("/health").status_code == 200
         assert tight.client.get("/v1/tiles/2/1/1.png").content == cached.content
-    wait_until(lambda: tight.metric("requests_total", status="499") == 2 and not tight.metric("renders_in_progress"))
+    wait_until(
+        lambda: tight.metric("requests_total", status="499") == left + 2 and not tight.metric("renders_in_progress")
+    )
     assert tight.client.get("/v1/tiles/2/1/2.png").status_code == 200
 
 
@@ -97,7 +101,7 @@ def test_a_deadline_stops_the_work_and_tells_how_far_the_orbit_got(start_server)
     wait_until(lambda: server.metric("queue_depth") == 0)
 
     # Just off the cusp a point takes some 1e8 steps to escape, and at this depth each is slow.
-    deep = {"re": "0.250000000000001", "im": "0", "span": "1e-9000"}
+    deep = {"re": "0.250000000000001", "im": f"{time.time_ns()}e-50", "span": "1e-9000"}  # which no run has cached
     progress = []
 
     def advances():

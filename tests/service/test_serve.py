@@ -67,7 +67,8 @@ def test_sigterm_drains_and_leaves_nothing(start_server):
     assert "TILEBROT_SOMETHING_ELSE is not a setting" in server.log
     untrusted = server.client.get("/openapi.json", headers={"x-forwarded-host": "evil.example"})
     assert untrusted.json()["servers"] == [{"url": server.url}]
-    server.client.get("/v1/tiles/0/0/0.raw").raise_for_status()
+    for query in ("", "juliaRe=0&juliaIm=0"):  # so that no kernel is compiled while time is short
+        server.client.get(f"/v1/tiles/9/256/256.raw?tileSize=2&{query}").raise_for_status()
     body = json.dumps(
         {"region": {"re": 0, "im": 0, "span": 1}, "descriptor": {"rows": 2, "columns": 2}, "format": "raw"}
     )

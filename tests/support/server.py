@@ -33,7 +33,7 @@ def wait_until(condition, seconds=PATIENCE):
 def environment(**settings):
     """This process's environment with exactly these settings: `cache_bytes=0` becomes TILEBROT_CACHE_BYTES=0."""
     others = {name: value for name, value in os.environ.items() if not name.upper().startswith("TILEBROT_")}
-    return others | {f"TILEBROT_{name.upper()}": str(value) for name, value in settings.items()}
+    return others | {f"TILEBROT_{name.upper()}": str(value) for name, value in settings.items() if value is not None}
 
 
 class Server:
