@@ -23,7 +23,7 @@ class Growth:
     tracer: Tracer
     steps: int = -1  # the index of the last value
     ending: Ending = "capped"
-    nearest: float = math.inf  # nucleus so far
+    linear: float = math.inf  # orbits of points nearer than this have kept much the same derivative so far
     attracted: bool = False
     nucleus: float = -math.inf
     inside: float = -math.inf
@@ -35,7 +35,7 @@ class Growth:
 
     def progress(self, goal: int) -> float:
         """It is over at the goal, or once a nucleus is near enough, and each counts for what the other leaves."""
-        closeness = min(max(self.nearest / min(self.seed.near, -1), 0), 1)
+        closeness = min(max(self.linear / min(self.seed.near, -1), 0), 1)
         return 1 - (1 - min(max(self.steps / goal, 0), 1)) * (1 - closeness / 2)
 
     def advance(self, goal: int) -> NDArray[np.void]:
@@ -61,16 +61,22 @@ class Growth:
         fallen = stretch.next_gain[: end + 1] < self.tracer.attracted
         if not self.attracted and fallen.any():
             self.attracted, closest = True, int(fallen.argmax())  # the cycle's nearest point to 0
-            # The edge of a component is about as far away as its nucleus, times what one step contracts by.
-            nearest = min(self.nearest, float(distance[: closest + 1].min()))
-            inside = nearest - math.log2(4 * (stretch.first + closest + 1))
+            inside = _in_parallel(self.linear, distance[: closest + 1]) - math.log2(4 * self.seed.family.power)
             if self.seed.radius < inside or distance[closest] <= self.seed.spacing + FARTHEST:
                 self.ending, self.nucleus, self.inside = "periodic", float(distance[closest]), inside
                 return closest
 
-        self.nearest = min(self.nearest, float(distance[: end + 1].min()))
+        self.linear = _in_parallel(self.linear, distance[: end + 1])
         if near[end]:
             self.ending, self.nucleus = "periodic", float(distance[end])
         elif stretch.escaped:
             self.ending = "escaped"
         return end
+
+
+def _in_parallel(length: float, lengths: NDArray[np.float64]) -> float:
+    """The length whose reciprocal is the sum of theirs. All are logarithms."""
+    least = min(length, float(lengths.min()))
+    if math.isinf(least):
+        return least
+    return least - math.log2(2 ** (least - length) + np.exp2(np.maximum(least - lengths, -64)).sum())

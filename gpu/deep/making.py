@@ -1,6 +1,7 @@
 """Finds an orbit in the shared folder, waits for whoever is making it, or makes it. Runs in orbit processes."""
 
 import os
+import secrets
 import time
 from functools import cache
 from pathlib import Path
@@ -20,10 +21,12 @@ from gpu.errors import RefusedError
 from gpu.job import MAX_ITERATIONS
 from gpu.version import renderer_version
 
-PATIENCE = 4  # an orbit that is being made longer than this many times what we need is not waited for
+PATIENCE = 4  # an unfinished orbit more than this many times as long as we need is left alone
 POLL_SECONDS = 0.004
 SAVE_SECONDS = 0.25
-RESERVED_STEPS = 2**16  # the budget is charged for this many steps ahead, or an eighth more if that is more
+RESERVED_STEPS = 2**17  # the budget is charged ahead by this, or by an eighth of the orbit if that is more
+STEP_BYTES = STEP.itemsize + BYTES_PER_STEP
+SPARE_BYTES = 2**16  # for an orbit's record, and the head of its tables
 
 _folder = cache(Folder)
 
@@ -35,121 +38,141 @@ def prepare() -> None:
 
 def obtain(path: Path, budget: int, need: Need) -> Work[Offer]:
     folder = _folder(path, budget)
+    lost: set[StoredOrbit] = set()
     while True:
         with folder.mutex:
             records = list(folder.within_range(need))
+            for record in records:
+                if record.offer and record.offer.orbit in lost:
+                    record.offer = None
             offers = [record.offer for record in records if record.offer and record.offer.serves(need)]
-            unfinished = [each for each in records if each.growth.ending == "capped"]
-            shared = [each for each in unfinished if need.could_share(each.growth.seed)]
-            busy = {each.name for each in shared if folder.busy(each.name)}
-            awaited = [each for each in shared if each.name in busy and each.goal <= PATIENCE * need.iterations]
-            lock = None
-            if not offers and not awaited:
-                idle = [each for each in shared if each.name not in busy]
-                record = max(idle, key=lambda each: each.growth.steps) if idle else folder.new(need)
-                lock = folder.lock(record.name)
-                # An orbit at least doubles, so that creeping limits do not rebuild its tables time and again.
-                record.goal = max(
-                    need.iterations, min(2 * record.offer.orbit.steps, MAX_ITERATIONS) if record.offer else 0
-                )
-                record.charge = 0
-                folder.save(record)
-        if lock:
+            if not offers:
+                record = _worth_sharing(folder, records, need) or folder.new(need)
+                if lock := folder.lock(record.name):
+                    # An orbit at least doubles, so that creeping limits do not rebuild its tables time and again.
+                    doubled = min(2 * record.offer.orbit.steps, MAX_ITERATIONS) if record.offer else 0
+                    record.goal, record.charge = max(need.iterations, doubled), 0
+                    folder.save(record)
+        if offers:
+            offer = min(offers, key=lambda offer: (need.farthest_from(offer.seed), offer.orbit.steps))
             try:
-                offer = yield from _make(folder, record, need.iterations)
+                offer.orbit.load()
+                os.utime(offer.orbit.path)
+                return offer
+            except (LostReferenceError, FileNotFoundError):
+                lost.add(offer.orbit)
+        elif lock:
+            try:
+                offer = yield from _Maker(folder, record, need.iterations).make()
             finally:
                 with folder.mutex:
                     folder.unlock(lock)
             if offer.serves(need):
                 return offer
-        elif offers:
-            offer = min(offers, key=lambda offer: (need.farthest_from(offer.seed), offer.orbit.steps))
-            if _sound(folder, offer):
-                return offer
         else:
             time.sleep(POLL_SECONDS)
-            yield max((each.growth.progress(need.iterations) for each in awaited), default=0)
+            yield record.growth.progress(need.iterations)
 
 
-def _sound(folder: Folder, offer: Offer) -> bool:
-    try:
-        offer.orbit.load()
-    except LostReferenceError:
-        name = Path(offer.orbit.path).name.partition(".")[0]
-        with folder.mutex:
-            if not folder.busy(name):
-                folder.file(name, "record").unlink(missing_ok=True)  # an error here must not be passed over
-                folder.discard(name)
-        return False
-    os.utime(offer.orbit.path)
-    return True
+def _worth_sharing(folder: Folder, records: list[Record], need: Need) -> Record | None:
+    """An unfinished orbit to wait for or, failing that, to carry on with."""
+    ranked = []
+    for record in records:
+        finished = record.offer and record.offer.orbit.ending != "capped"
+        if not finished and need.could_share(record.growth.seed):
+            busy = folder.busy(record.name)
+            if (record.goal if busy else record.growth.steps) <= PATIENCE * need.iterations:
+                ranked.append(((busy, record.growth.steps), record))
+    return max(ranked, key=lambda pair: pair[0])[1] if ranked else None
 
 
-def _make(folder: Folder, record: Record, iterations: int) -> Work[Offer]:
-    path = folder.file(record.name, "steps")
-    with path.open("a+b") as file:
-        _rewind(record, file)
-        try:
-            yield from _grow(folder, record, file, iterations)
-        finally:
-            file.flush()
-            folder.save(record)
+class _Maker:
+    """Takes an orbit, whose lock is held, from wherever it was left to its tables."""
 
-    growth = record.growth
-    steps = np.asarray(np.memmap(path, STEP, "r"))
-    family = growth.seed.family
-    tables = build_tables(Orbit(steps["mantissa"], steps["exponent"], growth.ending, family.power, bool(family.julia)))
-    del steps
-    target = folder.file(record.name, f"{growth.steps}.tables")
-    orbit = StoredOrbit(str(target), save_tables(target, tables), growth.steps, growth.ending)
-    record.offer = Offer(orbit, growth.seed, growth.nucleus, growth.inside, growth.handover)
-    folder.save(record)
-    if growth.ending != "capped":
-        remove(path)
-    return record.offer
+    def __init__(self, folder: Folder, record: Record, iterations: int) -> None:
+        self._folder, self._record, self._iterations = folder, record, iterations
+        self._path = folder.file(record.name, "steps")
+        self._family = record.growth.seed.family
+        earlier_tables = folder.path.glob(f"{record.name}.*.tables")  # jobs under way may still need them
+        self._fixed_bytes = SPARE_BYTES + sum(file.stat().st_size for file in earlier_tables)
+        self._most_bytes = folder.budget // 2 if self._family.julia else folder.budget  # a Julia job has two orbits
+        self._most_steps = (self._most_bytes - self._fixed_bytes) // STEP_BYTES - 1
 
+    def make(self) -> Work[Offer]:
+        folder, record = self._folder, self._record
+        with self._path.open("a+b") as file:
+            self._rewind(file)
+            try:
+                yield from self._grow(file)
+            finally:
+                file.flush()
+                folder.save(record)
 
-def _rewind(record: Record, file: BinaryIO) -> None:
-    """Back to the steps that the record vouches for, or to the start if they are damaged."""
-    file.truncate((record.growth.steps + 1) * STEP.itemsize)
-    file.seek(0)
-    checksum = 0
-    while block := file.read(2**22):
-        checksum = crc32(block, checksum)
-    if checksum != record.checksum:
-        record.growth, record.checksum = Growth.start(record.growth.seed), 0
-        file.truncate(0)
+        growth, family = record.growth, self._family
+        yield from self._reserve((growth.steps + 1) * STEP_BYTES)
+        steps = np.asarray(np.memmap(self._path, STEP, "r"))
+        tables = build_tables(
+            Orbit(steps["mantissa"], steps["exponent"], growth.ending, family.power, bool(family.julia))
+        )
+        yield from self._reserve(steps.nbytes + sum(table.nbytes for table in tables.values()))
+        del steps
 
+        target = folder.file(record.name, f"{secrets.token_hex(4)}.tables")
+        orbit = StoredOrbit(str(target), save_tables(target, tables), growth.steps, growth.ending)
+        record.offer = Offer(orbit, growth.seed, growth.nucleus, growth.inside, growth.handover)
+        folder.save(record)
+        if growth.ending != "capped":
+            remove(self._path)
+        return record.offer
 
-def _grow(folder: Folder, record: Record, file: BinaryIO, iterations: int) -> Work[None]:
-    growth = record.growth
-    earlier_tables = sum(each.stat().st_size for each in folder.path.glob(f"{record.name}.*.tables"))
-    step_bytes = STEP.itemsize + BYTES_PER_STEP
-    most_steps = (folder.budget - earlier_tables) // step_bytes - 1
-    goal = max(iterations, min(record.goal, most_steps))
-    reserved, saved = -1, time.monotonic()
-    while growth.ending == "capped" and growth.steps < goal:
-        if growth.steps >= most_steps:
-            raise RefusedError(
-                "maxIterations",
-                f"this view's reference orbit needs more than the {folder.budget:,} bytes that the service has for "
-                f"orbits; at most {max(most_steps, 0):,} iterations would fit",
-            )
-        if growth.steps >= reserved:
-            wanted = min(growth.steps + max(RESERVED_STEPS, growth.steps // 8), goal, most_steps)
-            with folder.mutex:
-                granted = folder.reserve(record, earlier_tables + (wanted + 1) * step_bytes)
-            if granted:
-                reserved = wanted
-            else:
-                time.sleep(POLL_SECONDS)
-        else:
+    def _rewind(self, file: BinaryIO) -> None:
+        """Back to the steps that the record vouches for, or to the start if they are damaged."""
+        record = self._record
+        file.truncate((record.growth.steps + 1) * STEP.itemsize)
+        file.seek(0)
+        checksum = 0
+        while block := file.read(2**22):
+            checksum = crc32(block, checksum)
+        if checksum != record.checksum:
+            record.growth, record.checksum = Growth.start(record.growth.seed), 0
+            file.truncate(0)
+
+    def _grow(self, file: BinaryIO) -> Work[None]:
+        record, growth, most_steps = self._record, self._record.growth, self._most_steps
+        goal = max(self._iterations, min(record.goal, most_steps))
+        reserved, saved = -1, time.monotonic()
+        while growth.ending == "capped" and growth.steps < goal:
+            yield growth.progress(goal)
+            if growth.steps >= most_steps:
+                raise self._refusal()
+            if growth.steps >= reserved:
+                ahead = max(min(RESERVED_STEPS, most_steps // 16), growth.steps // 8, 1)
+                reserved = min(growth.steps + ahead, goal, most_steps)
+                file.flush()  # since reserving saves the record
+                yield from self._reserve((reserved + 1) * STEP_BYTES)
             steps = growth.advance(reserved).view(np.uint8).data
             file.write(steps)
             record.checksum = crc32(steps, record.checksum)
-        if time.monotonic() > saved + SAVE_SECONDS:
-            file.flush()
-            folder.save(record)
-            saved = time.monotonic()
-        if growth.ending == "capped" and growth.steps < goal:
-            yield growth.progress(goal)
+            if time.monotonic() > saved + SAVE_SECONDS:
+                file.flush()
+                self._folder.save(record)
+                saved = time.monotonic()
+
+    def _reserve(self, size: int) -> Work[None]:
+        charge = self._fixed_bytes + size
+        if charge > self._most_bytes:
+            raise self._refusal()
+        while charge > self._record.charge:
+            with self._folder.mutex:
+                if self._folder.reserve(self._record, charge):
+                    return
+            time.sleep(POLL_SECONDS)
+            yield self._record.growth.progress(self._iterations)
+
+    def _refusal(self) -> RefusedError:
+        fitting = max(self._most_steps, 0) * 3 // 4  # tables vary in size
+        return RefusedError(
+            "maxIterations",
+            f"this view needs a reference orbit too long for the {self._folder.budget:,} bytes that the service has "
+            f"for orbits (TILEBROT_ORBIT_BYTES); {fitting:,} iterations would fit",
+        )

@@ -9,7 +9,6 @@ Lengths are base-2 logarithms unless they are rationals.
 
 import heapq
 import itertools
-import math
 from typing import Literal, NamedTuple
 
 import gmpy2
@@ -18,7 +17,7 @@ from gmpy2 import mpc, mpq
 
 from gpu.deep.need import CENTER_BITS, ROUGH, Family, log_size
 from gpu.deep.processes import Work
-from gpu.deep.tracer import ATTRACTED, Stretch, Tracer
+from gpu.deep.tracer import ATTRACTED, Tracer
 from gpu.errors import RefusedError
 from gpu.job import View
 
@@ -98,7 +97,8 @@ class _Cell:
             if not spread < 1:
                 period = stretch.first + place
                 self.verdict = "nucleus" if error < lag and period >= self.period else "vague"
-                self.period, self.size = max(self.period, period), _size(stretch, place, self.power)
+                self.period = max(self.period, period)
+                self.size = _size(float(stretch.gain[place]), float(stretch.slope[place]), self.power)
                 return
             error += bend * spread * (lag + error) * (1 + spread) ** rest  # the step's remainder, by Taylor's theorem
         self._error, self.period = error, max(self.period, self._tracer.index)
@@ -110,9 +110,9 @@ class _Cell:
         return known.period == self.period and gap < self.radius + 2
 
 
-def _size(stretch: Stretch, place: int, power: int) -> float:
+def _size(gain: float, slope: float, power: int) -> float:
     """Near a nucleus, a whole period is one step of the formula in other units. This is the unit of C."""
-    return min(-float(stretch.slope[place] + stretch.gain[place] / (power - 1)), 0)
+    return min(-slope - gain / (power - 1), 0)
 
 
 def _refine(cell: _Cell, area: View) -> Work[Minibrot | None]:
@@ -124,19 +124,19 @@ def _refine(cell: _Cell, area: View) -> Work[Minibrot | None]:
         # Each value takes part in two secants, by when there are about four times as many right bits.
         accuracy = max(min(size, side) - 2 * NUCLEUS_BITS, cell.radius + 5 * (moved - cell.radius) - 1024)
         tracer = Tracer.start(Family(cell.power), point, accuracy)
-        while (stretch := tracer.advance(cell.period)) and tracer.index <= cell.period:
-            if stretch.escaped:
+        while tracer.index < cell.period:
+            if tracer.advance(cell.period - 1).escaped:
                 return None
             yield 0
         with gmpy2.context(precision=CENTER_BITS - int(accuracy)):
-            if earlier and earlier[1] != stretch.last:
-                step = stretch.last * (point - earlier[0]) / (stretch.last - earlier[1])
+            if earlier and earlier[1] != tracer.z:
+                step = tracer.z * (point - earlier[0]) / (tracer.z - earlier[1])
             else:
-                step = stretch.last / (complex(np.sign(stretch.heading[-1])) * gmpy2.exp2(float(stretch.slope[-1])))
-            earlier, point = (point, stretch.last), point - step
+                step = tracer.z / (gmpy2.exp2(tracer.gain) * tracer.turn * tracer.lag)
+            earlier, point = (point, tracer.z), point - step
         if not gmpy2.is_finite(point) or log_size(ROUGH.sub(point, cell.center)) > cell.radius + 2:
             return None
-        size, moved = _size(stretch, -1, cell.power), max(log_size(step), accuracy)
+        size, moved = _size(tracer.gain, tracer.slope, cell.power), max(log_size(step), accuracy)
         found = Minibrot(cell.period, mpq(point.real), mpq(point.imag), size)
         if moved < min(size if _holds(area, found) else side, side) - NUCLEUS_BITS:
             return found

@@ -16,7 +16,7 @@ from gpu.job import Formula, View
 
 FARTHEST = math.log2(FARTHEST_PIXELS)
 SCREEN = 11  # pixels: a nucleus this near ends an orbit, so that any tile of a screen finds the screen's minibrot
-HEADROOM = 20  # zoom levels that an orbit's precision allows below the view that it was made for
+HEADROOM = 16  # zoom levels that an orbit's precision allows below the view that it was made for
 CENTER_BITS = 64  # besides those of the spacing: 24 before the point, and the rest for fractions of a pixel
 
 ROUGH = gmpy2.context(precision=53)  # as doubles, but with exponents of any size

@@ -23,6 +23,7 @@ T = TypeVar("T")
 Work = Generator[float, None, T]
 News = Literal["progress", "result", "error"]
 
+POLL_SECONDS = 0.002
 REPORT_SECONDS = 0.05
 FROZEN_CHECKS = 5  # a second apart, with neither news nor use of the CPU
 IDLE_CHECKS = 30  # after which a spare process goes
@@ -43,8 +44,8 @@ class Processes:
     async def run(self, work: Callable[[], Work[T]], on_progress: Callable[[float], None] = lambda _: None) -> T:
         """Cancelling closes the work at its next yield. If its process dies, it is tried once more."""
         with suppress(_DiedError):
-            return await self._least_busy().run(work, on_progress)
-        return await self._least_busy().run(work, on_progress)
+            return await (await self._least_busy()).run(work, on_progress)
+        return await (await self._least_busy()).run(work, on_progress)
 
     async def close(self) -> None:
         self._most = 0
@@ -52,24 +53,30 @@ class Processes:
             process.kill()
         await asyncio.gather(*self._watchers)
 
-    def _least_busy(self) -> "_Process":
-        if not self._most:
-            raise DeviceError("the service is stopping")
-        self._processes = [process for process in self._processes if not process.ended.done()]
-        if all(process.running for process in self._processes) and len(self._processes) < self._most:
-            self._start()
-        return min(self._processes, key=lambda process: len(process.running))
+    async def _least_busy(self) -> "_Process":
+        """While a process starts, another may well come free, so work goes to whichever is first."""
+        while self._most:
+            self._processes = [process for process in self._processes if not process.ended.done()]
+            best = min((each for each in self._processes if each.ready), key=_Process.load, default=None)
+            starting = next((each for each in self._processes if not each.ready), None)
+            if best and (not best.load() or (not starting and len(self._processes) >= self._most)):
+                return best
+            starting = starting or self._start()
+            if (await asyncio.wait([starting.ended], timeout=POLL_SECONDS))[0]:
+                raise _DiedError("the process for high-precision arithmetic stopped as it started")
+        raise DeviceError("the service is stopping")
 
-    def _start(self) -> None:
+    def _start(self) -> "_Process":
         self._processes.append(process := _Process(self._prepare))
         self._watchers.add(watcher := asyncio.create_task(self._watch(process)))
         watcher.add_done_callback(self._watchers.discard)
+        return process
 
     async def _watch(self, process: "_Process") -> None:
         signs, frozen, idle = None, 0, 0
         try:
             while not (await asyncio.wait([process.ended], timeout=1))[0]:
-                if process.running or process.stopping:
+                if process.load() or not process.ready:
                     before, signs = signs, process.signs_of_life()
                     frozen, idle = frozen + 1 if signs == before else 0, 0
                 else:
@@ -91,8 +98,9 @@ class _Process:
         self._loop = asyncio.get_running_loop()
         self._numbers = itertools.count()
         self._heard = 0
-        self.running: dict[int, tuple[asyncio.Future[Any], Callable[[float], None]]] = {}
-        self.stopping: set[int] = set()
+        self.ready = False
+        self._running: dict[int, tuple[asyncio.Future[Any], Callable[[float], None]]] = {}
+        self._stopping: dict[int, float] = {}  # since when
         self.ended = self._loop.create_future()
         context = multiprocessing.get_context("spawn")
         self._pipe, far_end = context.Pipe()
@@ -104,14 +112,19 @@ class _Process:
     async def run(self, work: Callable[[], Work[T]], on_progress: Callable[[float], None]) -> T:
         number = next(self._numbers)
         outcome: asyncio.Future[T] = self._loop.create_future()
-        self.running[number] = outcome, on_progress
+        self._running[number] = outcome, on_progress
         try:
             self._send(number, work)
             return await outcome
         finally:
-            if self.running.pop(number, None):
-                self.stopping.add(number)
+            if self._running.pop(number, None):
+                self._stopping[number] = time.monotonic()
                 self._send(number, None)
+
+    def load(self) -> int:
+        """Work that was told to stop counts only once it proves slow to."""
+        lately = time.monotonic() - REPORT_SECONDS
+        return len(self._running) + sum(since < lately for since in self._stopping.values())
 
     def kill(self) -> None:
         self._process.kill()
@@ -135,19 +148,20 @@ class _Process:
 
     def _hear(self, number: int, news: News, content: Any) -> None:
         self._heard += 1
+        self.ready = True
         if news == "progress":
-            if number in self.running:
-                self.running[number][1](content)
+            if number in self._running:
+                self._running[number][1](content)
             return
-        self.stopping.discard(number)
-        outcome, _ = self.running.pop(number, (None, None))
+        self._stopping.pop(number, None)
+        outcome, _ = self._running.pop(number, (None, None))
         if outcome and not outcome.done():
             (outcome.set_result if news == "result" else outcome.set_exception)(content)
 
     def _mourn(self) -> None:
         self._pipe.close()
         self.ended.set_result(None)
-        for number in list(self.running):
+        for number in list(self._running):
             self._hear(number, "error", _DiedError("the process for high-precision arithmetic stopped"))
 
 
@@ -157,6 +171,7 @@ def _serve(pipe: Connection, prepare: Callable[[], object]) -> None:
     prepare()
     turns: OrderedDict[int, tuple[Work[object], float]] = OrderedDict()  # with the time of its next report
     with suppress(EOFError, ConnectionError):
+        pipe.send((-1, "progress", 0))  # which says that it is ready
         while True:
             stop = False
             if not turns or pipe.poll():
