@@ -1,0 +1,79 @@
+"""How the pool shares a device out."""
+
+import asyncio
+
+import numpy as np
+import pytest
+from gmpy2 import mpq
+
+from gpu.devices import discover
+from gpu.errors import RefusedError
+from gpu.job import Auto, Formula
+from tests.support.oracles import shallow_truth
+from tests.support.pool import job_of, renderer_on
+
+WHOLE = {"re": "-0.6", "im": "0.1", "span": "2.7"}
+SIEGEL_DISC = Formula(julia=(mpq("-0.3905408702184"), mpq("-0.586787907346969")))
+
+
+def endless(side):
+    return job_of({"re": "-0.36", "im": "-0.33", "span": "0.01"}, side, side, 2**31 - 1, formula=SIEGEL_DISC)
+
+
+@pytest.fixture(scope="module")
+def renderer(cache_dir):
+    with renderer_on(discover()[0], cache_dir) as renderer:
+        renderer.run(renderer.render(endless(8)._replace(max_iterations=10)))
+        yield renderer
+
+
+def test_a_picture_of_many_pieces_is_whole_and_in_order(renderer):
+    counts, summary = renderer.run(renderer.render(job_of(WHOLE, 1203, 1001, 20)))
+    truth = shallow_truth(WHOLE, 1203, 1001, 20)
+    assert (counts == truth.count)[truth.steady].all()
+    assert 0 < summary.undecided_pixels < (counts == 20).sum()
+
+
+def test_pieces_agree_on_one_limit(renderer):
+    region = {"re": "-0.7453", "im": "0.1127", "span": "0.006"}
+    counts, summary = renderer.run(renderer.render(job_of(region, 700, 900, Auto())))
+    pinned = renderer.array(region, 700, 900, summary.max_iterations)
+    assert np.array_equal(counts, np.where(pinned == summary.max_iterations, -1, pinned))
+
+
+def test_light_work_goes_on_when_endless_work_would_fill_the_memory(renderer):
+    expected = renderer.array(WHOLE, 256, 256, 500)
+
+    async def scenario():
+        heavy = [asyncio.create_task(renderer.render(endless(512))) for _ in range(30)]
+        await asyncio.sleep(0)
+        light = [(await renderer.render(job_of(WHOLE, 256, 256, 500)))[0] for _ in range(5)]
+        assert not any(task.done() for task in heavy)
+        for task in heavy:
+            task.cancel()
+        await asyncio.wait(heavy)
+        return light
+
+    assert all(np.array_equal(counts, expected) for counts in renderer.run(scenario()))
+    assert renderer.pool.waiting == 0
+
+
+def test_cancelled_work_leaks_no_band(renderer):
+    """Their bands would fill the shared buffer several times over."""
+    job, pauses = job_of(WHOLE, 540, 540, 30, "smooth"), np.random.default_rng(2).uniform(0, 0.02, 80)
+
+    async def scenario():
+        for pause in pauses:
+            task = asyncio.create_task(renderer.render(job))
+            await asyncio.sleep(pause)
+            task.cancel()
+        return await asyncio.gather(*(renderer.render(job) for _ in range(40)))
+
+    assert len({smooth.tobytes() for smooth, _ in renderer.run(scenario())}) == 1
+
+
+@pytest.mark.parametrize(("field", "wrong"), [("device", {"device": "none"}), ("localSize", {"local_size": (99, 999)})])
+def test_what_the_device_lacks_is_refused_by_name(renderer, field, wrong):
+    with pytest.raises(RefusedError) as refusal:
+        renderer.array(WHOLE, 4, 4, 10, **wrong)
+    assert refusal.value.field == field

@@ -1,0 +1,53 @@
+"""A real pool with no HTTP round it, and jobs to give it."""
+
+import asyncio
+import contextlib
+import math
+
+import numpy as np
+
+from gpu.job import Auto, Formula, RenderJob, Strides, View
+from gpu.options import Options
+from gpu.pool import Pool
+from tests.support.oracles import Grid
+
+TYPES = {"count": "int32", "smooth": "float64", "distance": "float32"}
+
+
+def job_of(region, rows, columns, limit, value="count", data_type=None, formula=None, **fields):
+    grid, dtype = Grid.of(region, rows, columns), np.dtype(data_type or TYPES[value])
+    otherwise = {"count": -1 if isinstance(limit, Auto) else limit, "smooth": math.inf, "distance": 0}[value]
+    return RenderJob(
+        (View(grid.re, grid.im, grid.width, grid.height, region.get("rotation", 0), grid.mirror),),
+        rows,
+        columns,
+        value,
+        dtype.name,
+        Strides(columns * dtype.itemsize, rows * columns * dtype.itemsize),
+        limit,
+        np.array(otherwise, dtype).tobytes(),
+        formula or Formula(),
+        **fields,
+    )
+
+
+class Renderer:
+    def __init__(self, pool, runner):
+        self.pool, self.run = pool, runner.run
+
+    async def render(self, job):
+        bands, summary = await self.pool.render(job, bytes)
+        return np.frombuffer(b"".join(bands), job.data_type).reshape(job.rows, job.columns), summary
+
+    def array(self, *arguments, **fields):
+        return self.run(self.render(job_of(*arguments, **fields)))[0]
+
+
+@contextlib.contextmanager
+def renderer_on(device, cache_dir, **options):
+    with asyncio.Runner() as runner:
+        pool = Pool([device], Options(cache_dir, **options))
+        try:
+            yield Renderer(pool, runner)
+        finally:
+            runner.run(pool.close())
