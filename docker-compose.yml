@@ -17,6 +17,7 @@ services:
     environment:
       TILEBROT_TRUSTED_PROXIES: "*" # replicas publish no port, so only the proxy reaches them
       # The rest are passed on from the shell or from .env, when set.
+      TILEBROT_API_KEY: # a slip that would leave the service open: the replica must see it, to refuse to start
       TILEBROT_API_KEYS:
       TILEBROT_ARITHMETIC:
       TILEBROT_BUDGET_BYTES:

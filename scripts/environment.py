@@ -80,6 +80,8 @@ def ensure_packages(extra: str | None = None) -> None:
     if recorded(step) != wanted:
         say("Installing Tilebrot's packages into .venv. Later starts skip this.")
         install(extra)
+        # pip compiles all but the checkout's own code, which would stay slow to import under PYTHONDONTWRITEBYTECODE.
+        subprocess.run([program("python"), "-m", "compileall", "-q", "service", "gpu"], cwd=ROOT)
         record(step, wanted)
         record("packages-base", wanted)
 
