@@ -47,6 +47,8 @@ class Loop(ABC):
     @abstractmethod
     def __init__(self, variant: Variant, hardware: Hardware) -> None: ...
 
-    def arguments(self, queue: "cl.CommandQueue", reference: "Reference | None") -> Sequence[Any]:
-        """The kernel's further arguments, for a launch whose pieces share this reference."""
+    def arguments(
+        self, queue: "cl.CommandQueue", reference: "Reference | None", formula: Formula | None
+    ) -> Sequence[Any]:
+        """The kernel's further arguments, for a launch whose pieces share this reference and formula."""
         return ()

@@ -5,6 +5,7 @@ import struct
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from gpu.job import Formula
 from gpu.loop import Variant
 from gpu.options import Arithmetic
 
@@ -31,6 +32,7 @@ class Piece(NamedTuple):
     ceiling: int = 0  # if set, the limit climbs gpu.ladder, this far at most
     palette: bytes = b""
     reference: "Reference | None" = None
+    formula: Formula | None = None  # goes with a reference
     elements: bytes = b""
 
 

@@ -135,6 +135,7 @@ class Rendering:
             ceiling=ceiling,
             palette=coloring.palette if coloring else b"",
             reference=reference,
+            formula=job.formula if reference else None,
         )
 
     @contextmanager
