@@ -1,6 +1,7 @@
 """What the benchmarks share: services to start, and wrk to load them with."""
 
 import contextlib
+import os
 import re
 import socket
 import subprocess
@@ -28,12 +29,10 @@ class Load(NamedTuple):
 
 @contextlib.contextmanager
 def tilebrot(**settings: object) -> Iterator[Server]:
-    """With default settings but for those given. The number of processes is the service's own choice."""
+    """With the settings given, then those of the environment, then the defaults."""
+    inherited = {name[9:].lower(): value for name, value in os.environ.items() if name.startswith("TILEBROT_")}
     with tempfile.TemporaryDirectory() as folder:
-        server = Server(
-            Path(folder, "log"),
-            **{"processes": ""} | {name: "" if value is None else value for name, value in settings.items()},
-        ).start()
+        server = Server(Path(folder, "log"), **{"processes": None} | inherited | settings).start()
         try:
             yield server
         finally:

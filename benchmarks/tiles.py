@@ -20,8 +20,9 @@ from PIL import Image
 
 from benchmarks.harness import HERE, Load, print_table, tilebrot, uvicorn, wrk
 from gpu import drivers
-from gpu.devices import Device, discover
+from gpu.devices import Device, discover, select
 from service.machine import cores
+from service.settings import load_settings
 
 HEAVY_TILE = "/v1/tiles/24/5269539/7835690.png?maxIterations=20000"  # in Seahorse Valley, with no interior
 SIZE_SAMPLE = 200
@@ -43,7 +44,7 @@ def size_against_pillow(client: httpx.Client, paths: list[str]) -> float:
 
 def baseline(device: Device, paths: list[str], options: argparse.Namespace) -> tuple[Load, Load, float]:
     """At its best number of workers: the crowd's load, one client's, and the heavy tile's time."""
-    library = {"OCL_ICD_FILENAMES": device.library or drivers.NVIDIA_LIBRARY}
+    library = {"OCL_ICD_FILENAMES": device.library if device.type == "cpu" else drivers.NVIDIA_LIBRARY}
     trials = []
     for workers in options.baseline_workers or sorted({cores() // 2 or 1, cores()}):
         with uvicorn("plain_service", workers, "/v1/tiles/0/0/0.png", os.environ | library) as url:
@@ -94,7 +95,7 @@ def main() -> None:
     parser.add_argument("--processes", type=int, help="Tilebrot's (default: its own choice)")
     parser.add_argument("--baseline-workers", type=int, nargs="+", help="to try (default: half the cores, and all)")
     options = parser.parse_args()
-    device = discover()[0]
+    device = select(discover(), load_settings().devices)[0]
     options.connections = options.connections or (16 if device.type == "cpu" else 128)
     count = options.seconds * (800 * cores() if device.type == "cpu" else 30_000)
     walk = [sys.executable, str(HERE / "tile_walk.py"), str(count), str(options.seed)]
