@@ -15,6 +15,7 @@ SIGNATURE = re.compile(r"\{[^{}]*?\b(reset\b|(type|corners|center-mag|maxiter|3d
 _SIZE = (1024, 768)  # the screen is always 4:3
 _HOME = {"mandel": "-2.5/1.5/-1.5/1.5", "julia": "-2/2/-1.5/1.5"}
 _JULIA_CONSTANT = "0.3/0.6"
+_MOST_NUMBERS = 16  # in one setting
 # Corners were often saved with few digits, so a little stretch or skew is rounding and not intent.
 _LEAST_STRETCH = Decimal("0.02")
 _LEAST_SKEW = 1.0
@@ -82,7 +83,7 @@ def _kind(fields: Fields) -> str:
 
 
 def _numbers(value: str) -> list[Decimal]:
-    return [number(part or 0) for part in value.split("/")]
+    return [number(part or 0) for part in value.split("/", _MOST_NUMBERS)]
 
 
 def _from_center(value: str) -> _Frame:

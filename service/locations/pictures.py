@@ -23,7 +23,7 @@ def picture_size(data: memoryview) -> tuple[int, int]:
 def picture_text(data: memoryview, keyword: str) -> bytes | None:
     """The text under a keyword. An editor that saves the picture again may compress it or change its letter case."""
     wanted = keyword.lower().encode() + b"\0"
-    for kind, chunk, checksum in _text_chunks(data):
+    for kind, chunk, checksum in chunks(data, {b"tEXt", b"zTXt", b"iTXt"}):
         if bytes(chunk[: len(wanted)]).lower() != wanted:
             continue
         if zlib.crc32(chunk, zlib.crc32(kind)) != checksum:
@@ -40,7 +40,8 @@ def picture_text(data: memoryview, keyword: str) -> bytes | None:
     return None
 
 
-def _text_chunks(data: memoryview) -> Iterator[tuple[bytes, memoryview, int]]:
+def chunks(data: memoryview, kinds: set[bytes]) -> Iterator[tuple[bytes, memoryview, int]]:
+    """The kind, the content and the stated checksum of each chunk of these kinds."""
     position = len(SIGNATURE)
     for _ in range(_MOST_CHUNKS):
         if position + _CHUNK_HEAD.size > len(data):
@@ -48,7 +49,7 @@ def _text_chunks(data: memoryview) -> Iterator[tuple[bytes, memoryview, int]]:
         length, kind = _CHUNK_HEAD.unpack_from(data, position)
         start = position + _CHUNK_HEAD.size
         position = start + length + _CHECKSUM_BYTES
-        if kind in {b"tEXt", b"zTXt", b"iTXt"}:
+        if kind in kinds:
             yield kind, data[start : start + length], int.from_bytes(data[start + length : position])
 
 

@@ -11,7 +11,7 @@ from service.schemas.numbers import parse_decimal
 
 WIDE = (1280, 720)
 HIGHEST_POWER = 16
-_FARTHEST_EXPONENT = 100_000
+_MOST_DIGITS = 100_000
 
 
 class Draft(NamedTuple):
@@ -72,8 +72,8 @@ def stretch_note(amount: str) -> str:
 def number(value: object) -> Decimal:
     """A number that is safe to calculate with."""
     parsed = parse_decimal(value)
-    if parsed and abs(parsed.adjusted()) > _FARTHEST_EXPONENT:
-        raise ValueError(f"the exponent of {printable(value)} is far too large")
+    if parsed and max(parsed.adjusted(), -int(parsed.as_tuple().exponent)) > _MOST_DIGITS:
+        raise ValueError(f"{printable(value)} has far too many digits when written out")
     return parsed
 
 

@@ -1,38 +1,49 @@
 """Pixels from a service: in requests of a size that it likes, as many at once as it can take, with retries."""
 
 import contextlib
-import io
+import itertools
+import json
 import math
 import random
 import threading
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from http import HTTPStatus
-from typing import Any
+from typing import Any, NamedTuple
 
 import httpx
 import numpy as np
-from numpy.typing import NDArray
-from PIL import Image
 
 from gpu.probes import GRID_SAMPLES
 from service.admission import LIGHT_SAMPLES
+from service.formats.png import Deflated
 from service.offline import JobError
+from service.offline.own_service import LONGEST_SIDE
+from service.offline.scanlines import Channels, Pixels, band_in, band_of, decode_into
 from service.offline.scene import Area
 from service.schemas.base import printable
 from service.schemas.limits import DEFAULT_LIMITS
 
-Pixels = NDArray[np.uint8]  # rows, columns and channels
 Fields = Mapping[str, Any]
 
 _FIRST_CONTACT_RETRIES = 2  # an address that has never answered is more likely mistyped than down
+_LEAST_PIXELS = 64  # in a request that is still worth splitting
 _LONGEST_WAIT = 30.0
 _SILENCE_SECONDS = 900.0  # far past a service's deadline, so only a lost connection takes this long
+_LOOPBACK = {"localhost", "127.0.0.1", "::1"}
 _BUSY = {HTTPStatus.SERVICE_UNAVAILABLE, HTTPStatus.TOO_MANY_REQUESTS}
 
 
 class _TooSlowError(JobError):
     """The service's deadline passed, and would pass again."""
+
+
+class _Picture(NamedTuple):
+    png: bytes
+    top: int
+    left: int
+    rows: int
+    columns: int
 
 
 class _Window:
@@ -70,21 +81,19 @@ class _Window:
 class Client:
     """Any number of threads may use one."""
 
-    def __init__(
-        self, url: str, key: str | None, jobs: int, retries: int, *, nearby: bool, patient: bool = False
-    ) -> None:
-        """Pixels come from a `nearby` service uncompressed. A `patient` client waits for ever for an answer."""
+    def __init__(self, url: str, key: str | None, jobs: int, retries: int, *, own: bool = False) -> None:
+        """A command's `own` service has no deadline, and takes wider pictures."""
         self.jobs = jobs
         self._retries = retries
-        self._format = "raw" if nearby else "png"
+        self._longest_side = LONGEST_SIDE if own else DEFAULT_LIMITS.max_side
         self._window = _Window(jobs)
         self._successes = 0
         self._http = httpx.Client(
             base_url=url,
             headers={"authorization": f"Bearer {key}"} if key else {},
-            timeout=httpx.Timeout(None if patient else _SILENCE_SECONDS, connect=10),
+            timeout=httpx.Timeout(None if own else _SILENCE_SECONDS, connect=10),
             limits=httpx.Limits(max_connections=jobs, max_keepalive_connections=jobs),
-            trust_env=not nearby,
+            trust_env=httpx.URL(url).host not in _LOOPBACK,  # no proxy can reach this machine's own addresses
         )
         self._name = str(self._http.base_url.copy_with(userinfo=b""))
 
@@ -95,7 +104,7 @@ class Client:
         if not automatic and not fitted:
             return pinned
         try:
-            headers = self._render(area.coarser(pixels), {**fields, "antialias": 1}).headers
+            headers, _ = self._render(area.coarser(pixels), {**fields, "antialias": 1})
         except _TooSlowError:
             if pixels < 2**10:
                 raise
@@ -106,58 +115,53 @@ class Client:
             pinned["colorPeriod"] = float(headers["x-color-period"])
         return pinned
 
-    def pixels(self, area: Area, fields: Fields, channels: int) -> Pixels:
+    def pixels(self, area: Area, fields: Fields, channels: Channels) -> Pixels:
+        """There are 4 channels if the fields make the inside transparent, and otherwise 3."""
+        return self._gather(self._pictures(area, fields), area, channels)
+
+    def band(self, area: Area, fields: Fields, channels: Channels) -> Deflated:
+        """The same pixels, as rows of a larger PNG."""
+        pictures = self._pictures(area, fields)
+        first = next(pictures)
+        return band_in(first.png, area.rows, area.columns, channels) or band_of(
+            self._gather(itertools.chain([first], pictures), area, channels)
+        )
+
+    def _gather(self, pictures: Iterable[_Picture], area: Area, channels: Channels) -> Pixels:
         pixels = np.empty((area.rows, area.columns, channels), np.uint8)
-        samples = area.rows * area.columns * fields.get("antialias", 1) ** 2
-        parts = max(samples / LIGHT_SAMPLES, max(area.rows, area.columns) / DEFAULT_LIMITS.max_side)
-        self._fill(pixels, area, fields, math.ceil(parts))
+        for png, top, left, rows, columns in pictures:
+            decode_into(pixels[top : top + rows, left : left + columns], png)
         return pixels
 
-    def _fill(self, pixels: Pixels, area: Area, fields: Fields, parts: int) -> None:
-        if parts > 1:
-            wide = area.columns >= area.rows
-            side = area.columns if wide else area.rows
-            for start in range(0, side, step := math.ceil(side / parts)):
-                top, left, rows, columns = (0, start, area.rows, step) if wide else (start, 0, step, area.columns)
-                part = area.part(top, left, rows, columns)
-                self._fill(pixels[top : top + rows, left : left + columns], part, fields, 1)
-            return
-        try:
-            rgba = self._decode(self._render(area, fields), area)
-        except _TooSlowError:
-            if area.rows * area.columns <= 64:
-                raise
-            self._fill(pixels, area, fields, 4)
-            return
-        for channel in range(pixels.shape[2]):  # NumPy is several times faster with the long axis innermost
-            pixels[..., channel] = rgba[..., channel]
+    def _pictures(self, area: Area, fields: Fields) -> Iterator[_Picture]:
+        """Pictures that cover the area: as few as the service takes as light requests and makes in time."""
+        samples = area.rows * area.columns * fields.get("antialias", 1) ** 2
+        parts = math.ceil(max(samples / LIGHT_SAMPLES, max(area.rows, area.columns) / self._longest_side))
+        wanted = _split(0, 0, area.rows, area.columns, parts)
+        while wanted:
+            top, left, rows, columns = box = wanted.pop()
+            try:
+                yield _Picture(self._render(area.part(*box), fields)[1], *box)
+            except _TooSlowError:
+                if rows * columns <= _LEAST_PIXELS:
+                    raise
+                wanted += _split(top, left, rows, columns, 4)
 
-    def _decode(self, response: httpx.Response, area: Area) -> Pixels:
-        try:
-            data = response.content
-            if self._format == "png":
-                data = Image.open(io.BytesIO(data), formats=["PNG"]).convert("RGBA").tobytes()
-            return np.frombuffer(data, np.uint8).reshape(area.rows, area.columns, 4)
-        except (OSError, ValueError) as error:
-            raise JobError(f"{self._name} sent a damaged picture: {error}") from None
-
-    def _render(self, area: Area, fields: Fields) -> httpx.Response:
-        body = {**fields, **area.as_json(), "value": "color", "format": self._format}
+    def _render(self, area: Area, fields: Fields) -> tuple[httpx.Headers, bytes]:
+        body = {**fields, **area.as_json(), "format": "png"}
         failures, orbit_progress = 0, -1.0
         while True:
             successes, asked_wait = self._successes, 0.0
             try:
-                with self._window.slot():
-                    response = self._http.post("v1/render", json=body)
-                    self._window.adjust(response)
+                response, content = self._post(body)
             except httpx.RequestError as error:
                 cause = f"{self._name} cannot be reached: {error or type(error).__name__}"
                 retries = self._retries if self._successes else min(self._retries, _FIRST_CONTACT_RETRIES)
             else:
                 if response.is_success and "x-max-iterations" in response.headers:
                     self._successes += 1
-                    return response
-                problem = _problem(response)
+                    return response.headers, content
+                problem = _problem(content)
                 cause, retries = self._explain(response, problem), self._retries
                 if response.status_code == HTTPStatus.GATEWAY_TIMEOUT:
                     if "progress" not in problem:
@@ -175,6 +179,14 @@ class Client:
             time.sleep(min(_LONGEST_WAIT, max(asked_wait, 0.25 * 2.0 ** min(failures, 10))) * random.uniform(1, 1.25))
             failures += 1
 
+    def _post(self, body: Fields) -> tuple[httpx.Response, bytes]:
+        with self._window.slot():
+            # A response lives until the collector finds it, so it is not left to hold its megabytes.
+            with self._http.stream("POST", "v1/render", json=body) as response:
+                content = b"".join(response.iter_bytes())
+            self._window.adjust(response)
+        return response, content
+
     def _explain(self, response: httpx.Response, problem: Fields) -> str:
         if response.status_code == HTTPStatus.UNAUTHORIZED:
             return f"{self._name} needs a key that it knows; give one with --key or in TILEBROT_BEARER"
@@ -182,9 +194,16 @@ class Client:
         return f"{self._name} answered {response.status_code}: {detail}"
 
 
-def _problem(response: httpx.Response) -> Fields:
+def _split(top: int, left: int, rows: int, columns: int, parts: int) -> list[tuple[int, int, int, int]]:
+    step = math.ceil(max(rows, columns) / parts)
+    if rows > columns:
+        return [(top + start, left, min(step, rows - start), columns) for start in range(0, rows, step)]
+    return [(top, left + start, rows, min(step, columns - start)) for start in range(0, columns, step)]
+
+
+def _problem(content: bytes) -> Fields:
     """A proxy's own errors are not problem documents."""
     with contextlib.suppress(ValueError):
-        if isinstance(problem := response.json(), dict):
+        if isinstance(problem := json.loads(content), dict):
             return problem
     return {}

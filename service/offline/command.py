@@ -19,8 +19,6 @@ from service.offline.options import option_name
 from service.offline.own_service import own_service
 from service.offline.spool import SUFFIX, Spool
 
-_LOOPBACK = {"localhost", "127.0.0.1", "::1"}
-
 
 class Product(Protocol):
     @property
@@ -62,7 +60,7 @@ def _option_for(field: str) -> str:
 def _client(options: argparse.Namespace) -> Iterator[Client]:
     if options.url is None:
         with own_service(options.devices) as (own_url, own_key):
-            yield Client(own_url, own_key, options.jobs or 4, min(options.retries, 3), nearby=True, patient=True)
+            yield Client(own_url, own_key, options.jobs or 4, min(options.retries, 3), own=True)
         return
     try:
         url = httpx.URL(options.url.strip() if "://" in options.url else f"http://{options.url.strip()}")
@@ -72,4 +70,4 @@ def _client(options: argparse.Namespace) -> Iterator[Client]:
     if not (key.isascii() and key.isprintable()):
         raise JobError("the key has a character that no header can hold")
     base = str(url.copy_with(query=None, fragment=None))
-    yield Client(base, key, options.jobs or 32, options.retries, nearby=url.host in _LOOPBACK)
+    yield Client(base, key, options.jobs or 32, options.retries)

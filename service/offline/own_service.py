@@ -12,6 +12,8 @@ from multiprocessing.connection import Connection
 from gpu.errors import NoDeviceError
 from service.offline import JobError
 
+LONGEST_SIDE = 2**16  # so that a strip of a poster is one request
+
 _NO_DEADLINE = 10**7  # seconds; nobody else waits for this service
 _STOP_SECONDS = 10
 
@@ -50,6 +52,7 @@ def _serve(devices: str | None, key: str, parent: Connection) -> None:
         devices=devices,
         api_keys=key,
         deadline_seconds=_NO_DEADLINE,
+        max_side=LONGEST_SIDE,
         drain_seconds=1,
         log_level="error",
     )

@@ -6,13 +6,12 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
-import tifffile
 from isal import isal_zlib
 
 from service.admission import LIGHT_SAMPLES
 from service.formats import png
 from service.offline import JobError
-from service.offline.client import Client, Pixels
+from service.offline.client import Client
 from service.offline.scene import Area, Scene
 from service.offline.spool import Spool
 from service.offline.steps import ahead, progress
@@ -20,33 +19,24 @@ from service.offline.steps import ahead, progress
 TILE = 256
 
 _LEAST_PIECES = 64  # so that even a small picture keeps a cluster busy
-_LEAST_STRIP_ROWS = 32  # work-groups and filters both do badly on fewer
+_LEAST_STRIP_ROWS = 16  # work-groups and filters both do badly on fewer
 _MOST_STRIP_PIXELS = 2**21
-_SUB, _UP = 1, 2  # PNG's filters
 _BAND = struct.Struct(">IQ")  # before each strip's chunk: its Adler-32 and its length
 
 
 class _Format(NamedTuple):
     piece_size: Callable[[Area, int], tuple[int, int]]  # rows and columns, for about so many pixels
-    encode: Callable[[Pixels], list[bytes]]
+    make: Callable[[Client, Area, Scene], list[bytes]]
     write: Callable[[Path, Scene, Iterator[bytes]], None]
 
 
 def _strip_size(area: Area, pixels: int) -> tuple[int, int]:
-    rows = max(1, pixels // area.columns // _LEAST_STRIP_ROWS) * _LEAST_STRIP_ROWS
+    rows = max(pixels // area.columns, _LEAST_STRIP_ROWS)
     return min(rows, max(1, _MOST_STRIP_PIXELS // area.columns)), area.columns
 
 
-def _encode_strip(pixels: Pixels) -> list[bytes]:
-    rows, _, channels = pixels.shape
-    lines = pixels.reshape(rows, -1)
-    filtered = np.empty((rows, 1 + lines.shape[1]), np.uint8)
-    # The first row refers only to itself, since the strip above may not be there yet.
-    filtered[0, 0], filtered[1:, 0] = _SUB, _UP
-    filtered[0, 1:] = lines[0]
-    filtered[0, 1 + channels :] -= lines[0, :-channels]
-    np.subtract(lines[1:], lines[:-1], out=filtered[1:, 1:])
-    band = png.deflate_band(filtered.reshape(-1).data)
+def _make_strip(client: Client, strip: Area, scene: Scene) -> list[bytes]:
+    band = client.band(strip, scene.fields, scene.channels)
     return [_BAND.pack(band.adler, band.length) + band.chunk]
 
 
@@ -66,7 +56,8 @@ def _run_size(area: Area, pixels: int) -> tuple[int, int]:
     return TILE, max(1, pixels // TILE**2) * TILE
 
 
-def _encode_tiles(pixels: Pixels) -> list[bytes]:
+def _make_tiles(client: Client, run: Area, scene: Scene) -> list[bytes]:
+    pixels = client.pixels(run, scene.fields, scene.channels)
     rows, columns, channels = pixels.shape
     tiles = []
     for left in range(0, columns, TILE):
@@ -79,6 +70,8 @@ def _encode_tiles(pixels: Pixels) -> list[bytes]:
 
 
 def _write_tiff(path: Path, scene: Scene, tiles: Iterator[bytes]) -> None:
+    import tifffile  # slow to import
+
     tifffile.imwrite(
         path,
         tiles,
@@ -95,8 +88,8 @@ def _write_tiff(path: Path, scene: Scene, tiles: Iterator[bytes]) -> None:
     )
 
 
-_TIFF = _Format(_run_size, _encode_tiles, _write_tiff)
-_FORMATS = {".png": _Format(_strip_size, _encode_strip, _write_png), ".tif": _TIFF, ".tiff": _TIFF}
+_TIFF = _Format(_run_size, _make_tiles, _write_tiff)
+_FORMATS = {".png": _Format(_strip_size, _make_strip, _write_png), ".tif": _TIFF, ".tiff": _TIFF}
 
 
 class Poster:
@@ -120,7 +113,7 @@ class Poster:
 
         def do_step(step: int) -> list[bytes]:
             piece = area.part(step // across * rows, step % across * columns, rows, columns)
-            return self._format.encode(client.pixels(piece, scene.fields, scene.channels))
+            return self._format.make(client, piece, scene)
 
         steps = range(spool.steps_done, across * -(-area.rows // rows))
         total = area.rows * area.columns

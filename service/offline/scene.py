@@ -8,14 +8,13 @@ from gmpy2 import mpq
 
 from gpu.job import View
 from service.plan import plan_request
-from service.schemas.limits import Limits
+from service.schemas.limits import DEFAULT_LIMITS, Limits
 from service.schemas.numbers import format_coordinate
 from service.schemas.render import RenderRequest
 
 ANY_SIZE = Limits(max_side=2**20, max_pixels=2**40, max_samples=2**46, max_output_bytes=2**42)
 
 _LAYOUT = ("region", "descriptor", "format", "border", "value")
-_LONGEST_SIDE = 2**14  # so that a span rounded for the height is exact enough for the width
 
 
 @dataclass(frozen=True)
@@ -42,7 +41,7 @@ class Area:
     def coarser(self, most_pixels: int) -> Self:
         """Every so-manyth pixel, on the grid by which the service settles `auto` and `fit` for a picture of its own."""
         longest = max(self.rows, self.columns)
-        stride = math.ceil(max(math.sqrt(self.rows * self.columns / most_pixels), longest / _LONGEST_SIDE))
+        stride = math.ceil(max(math.sqrt(self.rows * self.columns / most_pixels), longest / DEFAULT_LIMITS.max_side))
         rows = self.rows // stride
         if stride > 1:
             rows -= rows % 2  # a row on the real axis would stand for many, and is never decided
@@ -57,7 +56,7 @@ class Area:
             region = {
                 "re": format_coordinate(view.re, view.spacing),
                 "im": format_coordinate(view.im, view.spacing),
-                "span": format_coordinate(height, view.spacing / _LONGEST_SIDE),
+                "span": format_coordinate(height, view.spacing / self.columns),  # its error grows along the width
                 "rotation": view.rotation,
                 "mirror": view.mirror,
             }

@@ -75,6 +75,8 @@ class Video:
 
     def make(self, spool: Spool, client: Client, quiet: bool) -> None:
         fields = self._scene.fields
+        if self._scene.channels == 4:  # H.264 has no transparency
+            fields["insideValue"] = fields["insideValue"].lstrip("#")[:6].zfill(6)
         if fields.get("colorPeriod") == "fit":
             fields["colorPeriod"] = spool.settle("period", lambda: client.pin(self._scene.area, fields)["colorPeriod"])
         steps = range(spool.steps_done, math.ceil(self._doublings))

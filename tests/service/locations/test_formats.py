@@ -190,6 +190,7 @@ def test_what_passes_a_services_limits_gives_way_with_a_note():
         lambda text: text.encode("utf-16"),
         lambda text: ("\n" + text.replace("\n", " \n\n")).encode(),
         lambda text: text.upper().encode(),
+        lambda text: f"```toml\n{text}\n```".replace(" ", "\N{NO-BREAK SPACE}").encode(),
     ],
 )
 def test_a_file_reads_the_same_however_it_was_saved(name, save):

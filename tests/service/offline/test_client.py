@@ -1,10 +1,15 @@
+import io
 import threading
+import zlib
 
 import numpy as np
 import pytest
+from PIL import Image
 
+from service.formats import png
 from service.offline import JobError
 from service.offline.client import Client
+from service.offline.scanlines import band_in, decode_into
 from service.offline.scene import Scene
 from service.offline.steps import ahead
 from tests.support.relay import DROP
@@ -14,18 +19,32 @@ REGION = {"re": "-0.5", "im": "0.25", "span": "2"}
 SCENE = Scene.read({"region": REGION, "descriptor": {"rows": 32, "columns": 64}, "maxIterations": 50})
 
 
-def fetch(url, retries=3, nearby=True):
-    return Client(url, None, 2, retries, nearby=nearby).pixels(SCENE.area, SCENE.fields, 4)
+def fetch(url, retries=3):
+    return Client(url, None, 2, retries).pixels(SCENE.area, SCENE.fields, 3)
 
 
 @pytest.fixture
 def whole(server):
-    return as_array(server.render(REGION, 32, 64, maxIterations=50))
+    return as_array(server.render(REGION, 32, 64, maxIterations=50))[..., :3]
 
 
-def test_pixels_from_afar_come_compressed(relay, whole):
-    assert np.array_equal(fetch(relay.url, nearby=False), whole)
-    assert relay.requests[0]["format"] == "png"
+def test_a_png_with_any_filters_is_decoded(whole):
+    file, pixels = io.BytesIO(), np.empty_like(whole)
+    Image.fromarray(whole).save(file, "PNG")
+    decode_into(pixels, file.getvalue())
+    assert np.array_equal(pixels, whole)
+    with pytest.raises(JobError, match="damaged"):
+        decode_into(pixels, file.getvalue()[:-100])
+
+
+def test_the_bands_of_large_renders_are_strung_as_they_are(server):
+    renders = [server.render(REGION | {"im": im}, 100, 4000, maxIterations=50) for im in ("0.25", "-1")]
+    bands = [band_in(render.content, 100, 4000, 3) for render in renders]
+    end = png.stream_end((band.adler, band.length) for band in bands)
+    strung = [png.STREAM_START, *(band.chunk for band in bands), end]
+    zlib.decompress(b"".join(chunk[8:-4] for chunk in strung))  # unlike Pillow, this checks the Adler-32
+    picture = Image.open(io.BytesIO(b"".join([png.header(200, 4000, 3), *strung, png.END])))
+    assert np.array_equal(picture, np.vstack([as_array(render)[..., :3] for render in renders]))
 
 
 def test_passing_failures_are_retried(relay, whole):
@@ -55,5 +74,5 @@ def test_a_lasting_failure_is_reported_with_its_detail(relay, status, attempts):
 def test_more_requests_go_out_together_while_answers_are_quick(relay):
     together = threading.Barrier(12, timeout=60)
     relay.fault = lambda number, body: number >= 8 and together.wait() < 0
-    client = Client(relay.url, None, 12, 0, nearby=True)
+    client = Client(relay.url, None, 12, 0)
     assert len(list(ahead(lambda _: client.pixels(SCENE.area, SCENE.fields, 3), range(20), 12))) == 20
