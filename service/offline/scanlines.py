@@ -5,7 +5,6 @@ from typing import Literal
 
 import numpy as np
 from isal import isal_zlib
-from isal.igzip_lib import IsalError
 from numpy.typing import NDArray
 from PIL import Image
 
@@ -33,7 +32,7 @@ def decode_into(pixels: Pixels, picture: bytes) -> None:
         if not {*lines[:, 0].tobytes()} <= {_SUB, _UP}:  # Pillow knows every filter, but is several times as slow
             pixels[:] = np.asarray(Image.open(io.BytesIO(picture), formats=["PNG"]))
             return
-    except (IsalError, OSError, ValueError) as error:
+    except (isal_zlib.error, OSError, ValueError) as error:  # type: ignore[misc]  # its stub calls it an instance
         raise JobError(f"{_DAMAGED}: {error}") from None
     above = np.zeros((columns, channels), np.uint8)
     for row, kind, change in zip(pixels, lines[:, 0].tobytes(), lines[:, 1:].reshape(pixels.shape), strict=True):
