@@ -2,13 +2,13 @@
 
 import asyncio
 import time
-from collections.abc import Sequence
 
 from starlette.requests import Request
 from starlette.responses import Response
 from starlette.types import Receive, Scope, Send
 
 from gpu.job import Summary
+from service.formats.base import Parts
 from service.plan import Headers
 from service.state import hold_bytes
 
@@ -24,7 +24,7 @@ class Answer(Response):
     def __init__(
         self,
         request: Request,
-        parts: Sequence[bytes | memoryview],
+        parts: Parts,
         headers: Headers,
         work: Summary | None,
         status_code: int = 200,
@@ -53,7 +53,7 @@ class Answer(Response):
         await send({"type": "http.response.body"})
 
 
-def gathered(parts: list[bytes]) -> list[bytes]:
+def gathered(parts: Parts) -> Parts:
     """The parts as one, if that is how they will be sent. Worth doing for a body that is sent many times."""
     return [b"".join(parts)] if sum(map(len, parts)) <= STRETCH else parts
 

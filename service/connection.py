@@ -1,6 +1,7 @@
 """uvicorn's HTTP/1.1 connection, with what it lacks: work ends when its client leaves, and no client can dawdle."""
 
 import asyncio
+import re
 from typing import Any
 
 from starlette.types import Message
@@ -11,6 +12,8 @@ from service.settings import Settings
 
 LONGEST_URL = 2**16 - 1  # all that the parser takes
 LARGEST_HEAD = 2**18  # a Referer may be as long as the URL
+
+_OFFER_OF_HTTP2 = re.compile(rb"\r\nupgrade: *h2c(?=\r|$)", re.IGNORECASE)
 
 
 class Connection(HttpToolsProtocol):
@@ -24,6 +27,10 @@ class Connection(HttpToolsProtocol):
         # task for each request to listen for the disconnect.
         self.task: asyncio.Task[object] | None = None
         self.app_state = {**self.app_state, "connection": self}
+
+    @property
+    def _idle(self) -> bool:
+        return self.cycle is None or self.cycle.response_complete
 
     def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
         super().connection_made(transport)
@@ -42,13 +49,16 @@ class Connection(HttpToolsProtocol):
             self.task.cancel()
 
     def data_received(self, data: bytes) -> None:
+        if self._idle and b"h2c" in data:  # Java's client offers HTTP/2, upon which the parser would drop the body
+            head, blank, body = data.partition(b"\r\n\r\n")
+            data = _OFFER_OF_HTTP2.sub(b"", head) + blank + body
         super().data_received(data)
         scope: Any = self.scope or {}
         if "method" not in scope:  # the head goes on
             scope["head_bytes"] = scope.get("head_bytes", 0) + len(data)
             if scope["head_bytes"] > LARGEST_HEAD:
                 self.send_400_response("")
-        if self.cycle is None or self.cycle.response_complete:  # or the body of a request that was refused goes on
+        if self._idle:  # or the body of a request that was refused goes on
             self._hang_up_at(scope.setdefault("hang_up_at", self.loop.time() + self._settings.client_seconds))
 
     def send_whole(self, scope: object, start: Message, body: bytes) -> bool:

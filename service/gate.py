@@ -15,6 +15,7 @@ from starlette.requests import ClientDisconnect
 from starlette.responses import RedirectResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from gpu.errors import DeviceError
 from service.access import READING_METHODS, Access
 from service.admission import Claim
 from service.errors import ProblemError, as_problem
@@ -122,7 +123,7 @@ def _log(scope: Scope, request_id: bytes, status: int, seconds: float, failure: 
     problem = as_problem(failure) if failure else None
     if problem:
         fields["detail"] = problem.detail
-    if problem and problem.status == 500:
+    if problem and problem.status == 500 and not isinstance(failure, DeviceError):
         logger.error("request", extra={"fields": fields}, exc_info=failure)
     else:
         logger.log(logging.WARNING if status >= 500 else logging.INFO, "request", extra={"fields": fields})

@@ -27,6 +27,7 @@ Headers = list[tuple[bytes, bytes]]
 
 DEFAULT_TYPES: dict[Value, DataType] = {"count": "int32", "smooth": "float64", "distance": "float32", "color": "rgba8"}
 MOST_SMOOTH_IN_FLOAT16 = 65_000
+FEW_REGIONS = 16
 
 _DEFAULT_INSIDE = {"smooth": "inf", "distance": "0", "color": "000000"}
 
@@ -51,6 +52,13 @@ def plan_request(request: RenderRequest, limits: Limits = DEFAULT_LIMITS) -> tup
     plan = make_plan(request, request.descriptor, request.format, request.border, limits, batch=batch)
     rows, columns = _valid_size(request.descriptor, plan.template.border)
     return plan, plan.job(*(region.view(rows, columns) for region in regions))
+
+
+def check_batch(body: object, limits: Limits) -> None:
+    """Checks a long batch by its first region, so that one past a limit is refused before all the others are read."""
+    if isinstance(body, dict) and isinstance(regions := body.get("region"), list) and len(regions) > FEW_REGIONS:
+        first = RenderRequest.read(body | {"region": regions[:1]}, limits)
+        make_plan(first, first.descriptor, first.format, first.border, limits, batch=len(regions))
 
 
 def make_plan(

@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+from collections.abc import Callable
 from typing import TypeVar
 from urllib.parse import parse_qsl
 
@@ -54,24 +55,28 @@ def _too_large(limit: int) -> ProblemError:
     return about_fields(413, ("body", f"is too large; the most is {limit:,} bytes"))
 
 
-async def read_json(request: Request, model: type[M]) -> M:
-    """The body as a model, whatever content type it came under. The request may have no query."""
+async def read_json(request: Request, model: type[M], check: Callable[[object, Limits], None] | None = None) -> M:
+    """The body as a model, whatever its content type. `check` sees the JSON first. The request may have no query."""
     settings = service_of(request).settings
     read_query(request, Model)
     body = bytes(await read_body(request, settings.max_json_bytes))
-    if len(body) > SMALL_BODY:
-        return await asyncio.to_thread(_parse_body, body, model, settings)
-    return _parse_body(body, model, settings)
+
+    def parse() -> M:
+        data = _parse_body(body)
+        if check:
+            check(data, settings)
+        return model.read(data, settings)
+
+    return await asyncio.to_thread(parse) if len(body) > SMALL_BODY else parse()
 
 
-def _parse_body(body: bytes, model: type[M], limits: Limits) -> M:
+def _parse_body(body: bytes) -> object:
     try:
-        data = parse_json(body)
+        return parse_json(body)
     except (json.JSONDecodeError, UnicodeError, RecursionError) as error:
         raise RefusedError("body", f"must be a JSON object, but is not JSON: {error}") from None
     except ValueError as error:
         raise RefusedError("body", str(error)) from None
-    return model.read(data, limits)
 
 
 def read_query(request: Request, model: type[M]) -> M:

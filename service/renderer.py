@@ -9,13 +9,14 @@ from gpu.job import RenderJob, Summary
 from gpu.pool import Pool
 from service.admission import Admission
 from service.errors import ProblemError
+from service.formats.base import Parts
 from service.plan import Plan
 
 MOST_LITTER = 2**26  # bytes
 
 
 class Rendered(NamedTuple):
-    parts: list[bytes]
+    parts: Parts
     summary: Summary
 
 
@@ -39,7 +40,7 @@ class Renderer:
         claim = self._admission.claim_render(plan.samples, plan.encoder.peak_bytes)
         self._running[task] = time.monotonic() + self._seconds, job
         try:
-            bands, summary = await self._pool.render(job, plan.encoder.encode_band)
+            bands, summary = await self._pool.render(job, plan.encoder.begin())
             started = time.perf_counter()
             parts = await plan.encoder.assemble(bands)
             summary.encode_seconds += time.perf_counter() - started

@@ -9,6 +9,7 @@ from gpu.devices import Device
 from gpu.pool import Pool
 from service.admission import Admission
 from service.cache import Cache
+from service.formats.base import Parts
 from service.ledger import Gauge, Ledger
 from service.metrics import Metrics
 from service.plan import Headers
@@ -17,7 +18,7 @@ from service.settings import Settings
 
 
 class Tile(NamedTuple):
-    parts: list[bytes]
+    parts: Parts
     headers: Headers
 
     def size(self) -> int:

@@ -2,6 +2,8 @@
 
 import io
 import math
+import threading
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -10,9 +12,25 @@ from numpy.typing import NDArray
 
 from gpu.errors import RefusedError
 from gpu.job import Strides
+from service.formats.base import Parts
 from service.schemas.base import printable
 
+_LARGE = 2**22  # bytes: from here NumPy asks for huge pages
 _LONGEST_HEADER = 10_012  # NumPy reads no more than this either
+
+
+class _Shelf:
+    """Room for all of a render's bands. One large array gets huge pages, and NumPy copies without the GIL."""
+
+    def __init__(self, size: int) -> None:
+        self._free = np.empty(size, np.uint8)
+        self._lock = threading.Lock()
+
+    def keep(self, band: memoryview) -> memoryview:
+        with self._lock:
+            place, self._free = self._free[: len(band)], self._free[len(band) :]
+        np.copyto(place, np.frombuffer(band, np.uint8))
+        return place.data
 
 
 class ArrayEncoder:
@@ -21,10 +39,10 @@ class ArrayEncoder:
         self.peak_bytes = matrices * packing.matrix_bytes
         self._header = header
 
-    def encode_band(self, band: memoryview) -> bytes:
-        return bytes(band)
+    def begin(self) -> Callable[[memoryview], bytes | memoryview]:
+        return bytes if self.peak_bytes < _LARGE else _Shelf(self.peak_bytes).keep
 
-    async def assemble(self, bands: list[bytes]) -> list[bytes]:
+    async def assemble(self, bands: list[bytes | memoryview]) -> Parts:
         return [self._header, *bands] if self._header else bands
 
 

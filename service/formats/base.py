@@ -1,6 +1,9 @@
+from collections.abc import Callable, Sequence
 from typing import Any, Protocol
 
 from gpu.job import Scanlines, Strides
+
+Parts = Sequence[bytes | memoryview]
 
 
 class Encoder(Protocol):
@@ -14,7 +17,7 @@ class Encoder(Protocol):
     def peak_bytes(self) -> int:
         """The most memory that one render takes on its way."""
 
-    def encode_band(self, band: memoryview) -> Any:
-        """Called for each band, in any order and on any thread. It keeps no reference to the band."""
+    def begin(self) -> Callable[[memoryview], Any]:
+        """The function for one render's bands, which come in any order, on any thread, and are only lent to it."""
 
-    async def assemble(self, bands: list[Any]) -> list[bytes]: ...
+    async def assemble(self, bands: list[Any]) -> Parts: ...

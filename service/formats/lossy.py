@@ -35,8 +35,8 @@ class LossyEncoder:
         self._mode = "RGBA" if transparent and format != "jpeg" else "RGBX"
         self._retouch = retouch
 
-    def encode_band(self, band: memoryview) -> bytes:
-        return bytes(band)
+    def begin(self) -> Callable[[memoryview], bytes]:
+        return bytes
 
     async def assemble(self, bands: list[bytes]) -> list[bytes]:
         return [await asyncio.to_thread(self._compress, bands)]

@@ -3,7 +3,7 @@
 import json
 import struct
 import zlib
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from functools import lru_cache
 from typing import Literal, NamedTuple
 
@@ -81,7 +81,10 @@ class PngEncoder:
         self._rows = rows
         self._header = header(rows, columns, channels)
 
-    def encode_band(self, band: memoryview) -> Deflated | bytes:
+    def begin(self) -> Callable[[memoryview], Deflated | bytes]:
+        return self._encode_band
+
+    def _encode_band(self, band: memoryview) -> Deflated | bytes:
         if len(band) < self.peak_bytes:
             return deflate_band(band)
         # The whole picture, as a tile is: one call makes the whole stream.

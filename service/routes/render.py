@@ -8,7 +8,7 @@ from service.formats import MEDIA_TYPES
 from service.formats.png import request_chunk
 from service.openapi import RENDER_HEADERS, binary_responses, json_body
 from service.palettes import DEFAULT_PALETTE
-from service.plan import plan_request
+from service.plan import check_batch, plan_request
 from service.reading import read_json
 from service.schemas.render import RenderRequest
 from service.state import service_of
@@ -57,11 +57,11 @@ _EXAMPLES = {
 async def render(request: Request) -> Response:
     """Only `region` and the descriptor's `rows` and `columns` are required. A PNG carries its own request."""
     service = service_of(request)
-    asked = await read_json(request, RenderRequest)
+    asked = await read_json(request, RenderRequest, check_batch)
     plan, job = plan_request(asked, service.settings)
     parts, summary = await service.renderer.render(plan, job)
     if plan.format == "png":
-        parts.insert(1, request_chunk(_pinned(asked, summary)))
+        parts = [parts[0], request_chunk(_pinned(asked, summary)), *parts[1:]]
     return Answer(request, parts, plan.headers + render_headers(summary), summary)
 
 

@@ -61,9 +61,16 @@ def parse_flag(value: object) -> object:
 
 def parse_json(body: bytes | bytearray | str) -> Any:
     """JSON whose numbers keep every digit: those that `int` does not cover become `Decimal`."""
-    return json.loads(
-        body, parse_float=parse_decimal, parse_int=lambda text: int(text) if len(text) < 30 else Decimal(text)
-    )
+    try:
+        return json.loads(body, parse_float=Decimal, parse_int=lambda text: (int if len(text) < 30 else Decimal)(text))
+    except InvalidOperation:
+        raise ValueError("has a number whose exponent is far too large") from None
+
+
+def _short_decimal(value: object, reading: Reading) -> Decimal:
+    if isinstance(value, str | Decimal) and (length := len(str(value).strip())) > 2 * reading.limits.max_digits + 100:
+        raise ValueError(f"has {length:,} characters; the most is {reading.limits.max_digits:,} digits")
+    return parse_decimal(value)
 
 
 def _exact(number: Decimal, reading: Reading) -> mpq:
@@ -79,14 +86,16 @@ def _exact(number: Decimal, reading: Reading) -> mpq:
 
 
 def _coordinate(value: object, info: ValidationInfo) -> mpq:
-    reading, number = Reading.of(info), parse_decimal(value)
+    reading = Reading.of(info)
+    number = _short_decimal(value, reading)
     if number.copy_abs() > reading.limits.max_coordinate:
         raise ValueError(f"must lie within {reading.limits.max_coordinate:g} of 0, not at {printable(value)}")
     return _exact(number, reading)
 
 
 def _span(value: object, info: ValidationInfo) -> mpq:
-    reading, number = Reading.of(info), parse_decimal(value)
+    reading = Reading.of(info)
+    number = _short_decimal(value, reading)
     least, most = reading.limits.min_span, reading.limits.max_span
     if not least <= number <= most:
         raise ValueError(f"must be from {least:g} to {most:g}, not {printable(value)}")

@@ -57,6 +57,15 @@ def test_strides_and_borders_equal_numpy(server, data_type):
         assert json.loads(response.headers["x-valid-area"]) == area
 
 
+def test_a_large_padded_batch_comes_in_order(server):
+    regions = [random_region(random.Random(seed)) for seed in range(20)]
+    layout = {"rowBytes": 2**12, "matrixBytes": 2**19}
+    memory = server.render(regions, 50, 60, descriptor=layout, maxIterations=LIMIT).content
+    expected = np.zeros((20, 2**7, 2**10), np.int32)
+    expected[:, :50, :60] = server.array(regions, 50, 60, maxIterations=LIMIT)
+    assert memory == expected.tobytes()
+
+
 def test_extend_shows_more_of_the_fractal(server):
     region = {"cx1": -1, "cy1": 0.25, "cx2": 0, "cy2": 0.75}
     counts = server.array(region, 16 + 4, 32 + 10, maxIterations=LIMIT, border={"top": 4, "left": 8, "right": 2})

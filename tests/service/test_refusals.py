@@ -78,6 +78,8 @@ def test_requests_past_the_limits_allocate_nothing(server):
         (server.render(REGION, 16_385, 1), "descriptor.rows"),
         (server.render(REGION, 16_384, 4097), "descriptor"),
         (server.render([REGION] * 64, 8192, 8192, format="raw"), "descriptor"),  # 2^32 pixels
+        (server.render([REGION] * 9000 + ["never read"], 100, 100, format="raw"), "descriptor"),
+        (server.render(REGION | {"im": "0." + "7" * 900_000}, 1, 1), "region.im"),
         (server.render(REGION, 8192, 8192, antialias=5), "antialias"),
         (server.render(REGION, 4, 4, descriptor={"rowBytes": 2**62}), "descriptor"),
         (server.render(REGION, 1, 16_384, format="webp"), "format"),

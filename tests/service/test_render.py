@@ -83,6 +83,12 @@ def test_words_and_numbers_may_be_typed_loosely(server):
     assert server.client.post("/v1/render", content=text.encode("utf-8-sig")).content == clean.content
 
 
+def test_a_client_that_offers_http2_is_served(server):
+    body = {"region": PLACE, "descriptor": {"rows": 2, "columns": 2}}
+    offer = {"connection": "Upgrade, HTTP2-Settings", "upgrade": "h2c", "http2-settings": ""}
+    assert server.client.post("/v1/render", json=body, headers=offer).status_code == 200
+
+
 def test_a_batch_equals_its_single_renders(server):
     regions = [PLACE, {"cx1": -2, "cy1": -1, "cx2": 1, "cy2": 1.5}, PLACE | {"rotation": 90}]
     singles = [server.array(region, 11, 13, maxIterations=LIMIT) for region in regions]
