@@ -4,7 +4,7 @@ An orbit's files have one name and these endings:
 
     record      how far it has come, and what it offers
     steps       its values so far, while it can still grow
-    N.tables    for the devices, from its first N steps; never changed
+    ID.tables   for the devices; never changed, so a longer orbit gets another
     lock        held by the process that works on it
 """
 
@@ -15,7 +15,7 @@ import secrets
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from filelock import BaseFileLock, FileLock, Timeout
@@ -25,7 +25,7 @@ from gpu.deep.growth import Growth
 from gpu.deep.need import Family, Need, Offer
 from gpu.version import renderer_version
 
-MOST_ORBITS = 512  # so that looking through them stays quick
+MOST_ORBITS = 256  # so that looking through them stays quick
 
 
 @dataclass(slots=True)
@@ -36,6 +36,24 @@ class Record:
     goal: int = 0  # of whoever holds the lock
     charge: int = 0  # the bytes that they have reserved
     offer: Offer | None = None
+
+
+@dataclass(slots=True)
+class _Usage:
+    """The files of one orbit."""
+
+    paths: list[str] = field(default_factory=list)
+    size: int = 0
+    last_used: float = 0.0
+    locked: bool = False
+
+    def add(self, file: os.DirEntry[str]) -> None:
+        with suppress(FileNotFoundError):
+            status = file.stat()
+            self.paths.append(file.path)
+            self.size += status.st_size
+            self.last_used = max(self.last_used, status.st_mtime)
+            self.locked |= file.name.endswith(".lock")
 
 
 class Folder:
@@ -91,35 +109,30 @@ class Folder:
             self.unlock(lock)
         return not lock
 
-    def discard(self, name: str) -> None:
-        for file in self.path.glob(f"{name}.*"):
-            remove(file)
-
     def reserve(self, record: Record, charge: int) -> bool:
         """Evicts the least recently used orbits until this one may take up `charge` bytes.
 
         False means that it must wait for larger ones to finish. Smaller ones will likewise wait for it.
         """
-        sizes: defaultdict[str, int] = defaultdict(int)
-        used: defaultdict[str, float] = defaultdict(float)
-        locked = []
+        orbits: defaultdict[str, _Usage] = defaultdict(_Usage)
         for file in os.scandir(self.path):
-            name, _, ending = file.name.partition(".")
+            name = file.name.partition(".")[0]
             if name and name != record.name:
-                with suppress(FileNotFoundError):
-                    sizes[name] += file.stat().st_size
-                    used[name] = max(used[name], file.stat().st_mtime)
-                if ending == "lock":
-                    locked.append(name)
-        working = {name: self._read(name) for name in locked if self.busy(name)}
-        charges = {name: other.charge if other else sizes[name] for name, other in working.items()}
-        if charge + sum(other for other in charges.values() if other >= charge) > self.budget:
+                orbits[name].add(file)
+        charges = []
+        for name, usage in list(orbits.items()):
+            if usage.locked and self.busy(name):
+                other = self._read(name)
+                charges.append(max(usage.size, other.charge if other else 0))
+                del orbits[name]
+        if charge + sum(other for other in charges if other >= charge) > self.budget:
             return False
-        room, count = self.budget - charge - sum(charges.values()), 1
-        for name in sorted(used.keys() - working.keys(), key=used.__getitem__, reverse=True):
-            room, count = room - sizes[name], count + 1
-            if room < 0 or count > MOST_ORBITS:
-                self.discard(name)
+        room = self.budget - charge - sum(charges)
+        for rank, usage in enumerate(sorted(orbits.values(), key=lambda usage: -usage.last_used), 1):
+            room -= usage.size
+            if room < 0 or rank >= MOST_ORBITS:
+                for path in usage.paths:
+                    remove(Path(path))
         record.charge = charge
         self.save(record)
         return True

@@ -1,5 +1,6 @@
 """Finds an orbit in the shared folder, waits for whoever is making it, or makes it. Runs in orbit processes."""
 
+import bisect
 import os
 import secrets
 import time
@@ -15,7 +16,7 @@ from gpu.deep.growth import STEP, Growth
 from gpu.deep.need import Need, Offer
 from gpu.deep.orbit import Orbit
 from gpu.deep.processes import Work
-from gpu.deep.skips import BYTES_PER_STEP, build_tables
+from gpu.deep.skips import BYTES_PER_STEP, MOST_SKIPS, SKIP, build_tables
 from gpu.deep.stored import LostReferenceError, StoredOrbit, save_tables
 from gpu.errors import RefusedError
 from gpu.job import MAX_ITERATIONS
@@ -25,7 +26,6 @@ PATIENCE = 4  # an unfinished orbit more than this many times as long as we need
 POLL_SECONDS = 0.004
 SAVE_SECONDS = 0.25
 RESERVED_STEPS = 2**17  # the budget is charged ahead by this, or by an eighth of the orbit if that is more
-STEP_BYTES = STEP.itemsize + BYTES_PER_STEP
 SPARE_BYTES = 2**16  # for an orbit's record, and the head of its tables
 
 _folder = cache(Folder)
@@ -93,10 +93,11 @@ class _Maker:
         self._folder, self._record, self._iterations = folder, record, iterations
         self._path = folder.file(record.name, "steps")
         self._family = record.growth.seed.family
-        earlier_tables = folder.path.glob(f"{record.name}.*.tables")  # jobs under way may still need them
+        # Jobs under way may still need the tables of its shorter self.
+        earlier_tables = folder.path.glob(f"{record.name}.*.tables") if record.growth.steps > 0 else ()
         self._fixed_bytes = SPARE_BYTES + sum(file.stat().st_size for file in earlier_tables)
-        self._most_bytes = folder.budget // 2 if self._family.julia else folder.budget  # a Julia job has two orbits
-        self._most_steps = (self._most_bytes - self._fixed_bytes) // STEP_BYTES - 1
+        share = folder.budget // 2 if self._family.julia else folder.budget  # a Julia job has two orbits
+        self._most_steps = bisect.bisect(range(MAX_ITERATIONS + 1), share, key=self._charge) - 1
 
     def make(self) -> Work[Offer]:
         folder, record = self._folder, self._record
@@ -109,12 +110,11 @@ class _Maker:
                 folder.save(record)
 
         growth, family = record.growth, self._family
-        yield from self._reserve((growth.steps + 1) * STEP_BYTES)
+        yield from self._reserve(growth.steps)
         steps = np.asarray(np.memmap(self._path, STEP, "r"))
         tables = build_tables(
             Orbit(steps["mantissa"], steps["exponent"], growth.ending, family.power, bool(family.julia))
         )
-        yield from self._reserve(steps.nbytes + sum(table.nbytes for table in tables.values()))
         del steps
 
         target = folder.file(record.name, f"{secrets.token_hex(4)}.tables")
@@ -143,13 +143,11 @@ class _Maker:
         reserved, saved = -1, time.monotonic()
         while growth.ending == "capped" and growth.steps < goal:
             yield growth.progress(goal)
-            if growth.steps >= most_steps:
-                raise self._refusal()
             if growth.steps >= reserved:
-                ahead = max(min(RESERVED_STEPS, most_steps // 16), growth.steps // 8, 1)
-                reserved = min(growth.steps + ahead, goal, most_steps)
+                ahead = max(min(RESERVED_STEPS, most_steps // 16), growth.steps // 8)
+                reserved = max(min(growth.steps + ahead, goal, most_steps), growth.steps + 1, 1)
                 file.flush()  # since reserving saves the record
-                yield from self._reserve((reserved + 1) * STEP_BYTES)
+                yield from self._reserve(reserved)
             steps = growth.advance(reserved).view(np.uint8).data
             file.write(steps)
             record.checksum = crc32(steps, record.checksum)
@@ -158,21 +156,21 @@ class _Maker:
                 self._folder.save(record)
                 saved = time.monotonic()
 
-    def _reserve(self, size: int) -> Work[None]:
-        charge = self._fixed_bytes + size
-        if charge > self._most_bytes:
-            raise self._refusal()
-        while charge > self._record.charge:
+    def _charge(self, steps: int) -> int:
+        """The bytes that an orbit takes at its peak, when its skips are held three times over to be sorted."""
+        skips = min(steps // 2, MOST_SKIPS)
+        return self._fixed_bytes + steps * (STEP.itemsize + BYTES_PER_STEP) + 3 * skips * SKIP.itemsize
+
+    def _reserve(self, steps: int) -> Work[None]:
+        if steps > self._most_steps:
+            raise RefusedError(
+                "maxIterations",
+                f"this view needs a reference orbit too long for the {self._folder.budget:,} bytes that the service "
+                f"has for orbits (TILEBROT_ORBIT_BYTES); {max(self._most_steps, 0):,} iterations would fit",
+            )
+        while self._charge(steps) > self._record.charge:
             with self._folder.mutex:
-                if self._folder.reserve(self._record, charge):
+                if self._folder.reserve(self._record, self._charge(steps)):
                     return
             time.sleep(POLL_SECONDS)
             yield self._record.growth.progress(self._iterations)
-
-    def _refusal(self) -> RefusedError:
-        fitting = max(self._most_steps, 0) * 3 // 4  # tables vary in size
-        return RefusedError(
-            "maxIterations",
-            f"this view needs a reference orbit too long for the {self._folder.budget:,} bytes that the service has "
-            f"for orbits (TILEBROT_ORBIT_BYTES); {fitting:,} iterations would fit",
-        )

@@ -23,13 +23,9 @@ ROUGH = gmpy2.context(precision=53)  # as doubles, but with exponents of any siz
 
 
 def log_size(number: mpc | mpq) -> float:
-    mantissa, exponent = _split(ROUGH.abs(ROUGH.add(number, ROUGH.plus(0.0))))
-    return math.log2(mantissa) + exponent if mantissa else -math.inf
-
-
-def _split(size: gmpy2.mpfr) -> tuple[float, int]:
+    size = ROUGH.abs(ROUGH.add(number, 0.0))  # the sum rounds a rational
     exponent, mantissa = ROUGH.frexp(size)
-    return float(mantissa), exponent
+    return math.log2(mantissa) + int(exponent) if mantissa else -math.inf
 
 
 class Family(NamedTuple):

@@ -5,7 +5,8 @@ from typing import Literal, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-# "periodic": the last value is so near 0 that a pixel loses nothing by rebasing there. It need not be 0.
+# "periodic": no pixel that the orbit serves loses anything by rebasing at its last value. That value is usually very
+#     near 0, but need not be: the pixels may have spread as wide as it is, or all have fallen into a cycle.
 # "escaped": the last value, and no other, is at least ESCAPED in size.
 # "capped": the orbit goes on, but no pixel within its reach gets past the last value.
 Ending = Literal["periodic", "escaped", "capped"]

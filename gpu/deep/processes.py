@@ -23,6 +23,7 @@ T = TypeVar("T")
 Work = Generator[float, None, T]
 News = Literal["progress", "result", "error"]
 
+MOST_AT_ONCE = 128  # each holds files open
 POLL_SECONDS = 0.002
 REPORT_SECONDS = 0.05
 FROZEN_CHECKS = 5  # a second apart, with neither news nor use of the CPU
@@ -34,6 +35,7 @@ class Processes:
 
     def __init__(self, most: int, prepare: Callable[[], object]) -> None:
         self._most, self._prepare = most, prepare
+        self._room = asyncio.Semaphore(MOST_AT_ONCE)
         self._processes: list[_Process] = []
         self._watchers: set[asyncio.Task[None]] = set()
 
@@ -43,9 +45,10 @@ class Processes:
 
     async def run(self, work: Callable[[], Work[T]], on_progress: Callable[[float], None] = lambda _: None) -> T:
         """Cancelling closes the work at its next yield. If its process dies, it is tried once more."""
-        with suppress(_DiedError):
+        async with self._room:
+            with suppress(_DiedError):
+                return await (await self._least_busy()).run(work, on_progress)
             return await (await self._least_busy()).run(work, on_progress)
-        return await (await self._least_busy()).run(work, on_progress)
 
     async def close(self) -> None:
         self._most = 0

@@ -122,14 +122,16 @@ class References:
                     self._abandoned.append(errand)
 
     async def _run(self, errand: _Errand) -> Offer:
+        failed_in = None
         while True:
             folder = self._folder
             try:
                 work = partial(making.obtain, folder, self._budget, errand.need)
                 offer = await self._processes.run(work, errand.report)
             except OSError as error:
-                if folder == self._folder:
+                if folder == failed_in == self._folder:  # once may only mean that someone emptied it
                     self._leave_folder(error)
+                failed_in = folder
             else:
                 self._recent.appendleft(offer)
                 return offer

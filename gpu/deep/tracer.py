@@ -107,7 +107,8 @@ class Tracer:
         The recurrence for a derivative is linear, so it comes down to running products and sums.
         """
         power, lengths = self.family.power, np.abs(values)
-        sizes = np.log2(lengths, out=np.full(len(values), float(ZERO)), where=lengths > 0) + exponents
+        sizes = np.log2(lengths, out=np.full(len(values), float(ZERO)), where=lengths > 0)
+        sizes += exponents
         turns = values * (1 / np.maximum(lengths, TINY / 2)) + (lengths == 0)
         turn = self.turn * np.cumprod(turns if power == 2 else turns ** (power - 1))
         gain = np.cumsum(np.concatenate(([self.gain], sizes * (power - 1) + math.log2(power))))

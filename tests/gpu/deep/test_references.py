@@ -142,7 +142,7 @@ async def test_long_orbits_do_not_hold_up_a_short_one(start, tmp_path):
 
 
 async def test_the_budget_evicts_the_least_recently_used_and_refuses_what_cannot_fit(start, tmp_path):
-    budget = 1_500_000
+    budget = 2_500_000
     references = start(orbit_bytes=budget)
     necks = [tile(re, 0, "1e-40", 3000) for re in ("-0.75", "-1.25")]
     favourite, forgotten = [await references.get(*neck) for neck in necks]
