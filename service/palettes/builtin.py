@@ -18,7 +18,7 @@ class Builtin(NamedTuple):
 
 
 # The whole set is seen against the second to fifth keys, so each palette is darkest near its second and brightens
-# towards the boundary.
+# towards the boundary. Links and pictures store these names, so add palettes rather than changing them.
 BUILTIN = {
     "dusk": Builtin(
         "Night blue through teal and cream to amber and plum",
