@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from gpu.deep.need import FARTHEST, Need
+from gpu.deep.need import FARTHEST, Need, log_size
 from gpu.deep.orbit import Ending
 from gpu.deep.tracer import Stretch, Tracer
 
@@ -40,7 +40,9 @@ class Growth:
 
     def advance(self, goal: int) -> NDArray[np.void]:
         """Some more values, as records of STEP."""
-        stretch = self.tracer.advance(goal)
+        tracer = self.tracer
+        about_to_end = log_size(tracer.z) - tracer.slope <= self.seed.near  # stretches break off at close passes
+        stretch = tracer.advance(tracer.index if about_to_end else goal)
         count = self._end_within(stretch) + 1
         # A pixel leaves where the orbit is as near 0 as the pixel is to the orbit, at most FARTHEST times its size.
         leaving_size = np.maximum(stretch.size - FARTHEST, stretch.slope + self.seed.finest)

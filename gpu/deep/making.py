@@ -34,6 +34,8 @@ _folder = cache(Folder)
 def prepare() -> None:
     """Does what the first orbit would otherwise wait for. Calling it imports this module, which is most of that."""
     renderer_version()
+    # Once glibc has freed a block this large, it reuses smaller ones rather than mapping fresh pages for each array.
+    np.empty(2**24, np.uint8)
 
 
 def obtain(path: Path, budget: int, need: Need) -> Work[Offer]:
