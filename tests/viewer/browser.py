@@ -49,7 +49,7 @@ class Viewer:
         deadline = time.monotonic() + PATIENCE
         while not (result := condition()):
             assert time.monotonic() < deadline, f"still false at {self.page.url}, with the errors {self.errors}"
-            self.page.wait_for_timeout(20)
+            self.page.wait_for_timeout(40)
         return result
 
     def settle(self):
@@ -64,6 +64,12 @@ class Viewer:
         yield
         self.until(lambda: self.link != before)
         self.settle()
+
+    def hold(self, path):
+        """From now on, requests under this path of the API get no answer. Returns their routes, as they come."""
+        held = []
+        self.page.route(f"**/v1/{path}", lambda route: held.append(route))
+        return held
 
     def frames(self, count=2):
         for _ in range(count):

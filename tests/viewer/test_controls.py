@@ -94,7 +94,7 @@ def test_a_minibrot_is_found_and_flown_to(calm, server):
 def test_every_control_has_a_name_is_reached_by_tab_and_fits_a_phone(new_viewer, server):
     viewer = new_viewer(360, 640).open(server.url, **QUICK, juliaRe=0, juliaIm=1).settle()
     page, session = viewer.page, viewer.page.context.new_cdp_session(viewer.page)
-    page.route("**/v1/render", lambda route: None)  # thumbnails are not the point here
+    viewer.hold("render")  # thumbnails
     page.keyboard.press("Tab")
     expect(page.get_by_role("application")).to_be_focused()
     for name in PANELS:

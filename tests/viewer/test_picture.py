@@ -19,13 +19,6 @@ def difference(first, second):
     return np.abs(first - second).mean()
 
 
-def hold_tiles(viewer):
-    """From now on tiles do not come. Returns their routes, as they are asked for."""
-    held = []
-    viewer.page.route("**/v1/tiles/**", lambda route: held.append(route))
-    return held
-
-
 @pytest.mark.parametrize(
     ("region", "density"),
     [
@@ -54,7 +47,7 @@ def test_a_fractional_zoom_leaves_no_hairline(new_viewer, server, rotation):
 
 def test_parents_stand_in_until_their_children_come(calm, server):
     calm.open(server.url, **OUTSIDE, palette=RED).settle()
-    held = hold_tiles(calm)
+    held = calm.hold("tiles/**")
     for key in ["+", "+", "ArrowLeft", "-", "-", "-"]:
         calm.page.keyboard.press(key)
         calm.frames()
@@ -64,7 +57,7 @@ def test_parents_stand_in_until_their_children_come(calm, server):
 
 def test_a_tile_in_old_settings_is_never_drawn(calm, server):
     calm.open(server.url, **OUTSIDE, palette=RED).settle()
-    held = hold_tiles(calm)
+    held = calm.hold("tiles/**")
     calm.page.keyboard.press("+")
     calm.until(lambda: held)
     calm.open(server.url, **OUTSIDE, palette=BLUE)
@@ -77,7 +70,7 @@ def test_a_tile_in_old_settings_is_never_drawn(calm, server):
 
 
 def test_the_centre_loads_first_and_a_fast_pan_aborts_what_it_leaves(calm, server):
-    held = hold_tiles(calm)
+    held = calm.hold("tiles/**")
     calm.open(server.url, **OUTSIDE).until(lambda: len(held) >= 5)
     first = list(calm.tiles)
     z, x, y = map(int, re.search(r"tiles/(\d+)/(\d+)/(\d+)", first[0]).groups())

@@ -55,6 +55,7 @@ def test_coordinates_are_typed_copied_and_pasted_with_all_digits(new_viewer, ser
 
 def test_bookmarks_are_kept_exported_and_imported(calm, new_viewer, server):
     name = "<b>Mine</b>"
+    calm.hold("render")  # thumbnails
     calm.open(server.url, **LONG, palette="moss").settle().panel("Places")
     calm.page.get_by_label("Bookmark name").fill(name)
     calm.press("Bookmark")
@@ -67,6 +68,7 @@ def test_bookmarks_are_kept_exported_and_imported(calm, new_viewer, server):
     assert [bookmark["name"] for bookmark in json.loads(exported)["bookmarks"]] == [name]
 
     other = new_viewer(reduced_motion="reduce").open(server.url, **QUICK).settle()
+    other.hold("render")
     other.panel("Places")
     with other.page.expect_file_chooser() as chooser:
         other.press("Import bookmarks")
@@ -77,8 +79,7 @@ def test_bookmarks_are_kept_exported_and_imported(calm, new_viewer, server):
 
 
 def test_the_gallery_draws_one_thumbnail_at_a_time_and_none_when_closed(calm, server):
-    held = []
-    calm.page.route("**/v1/render", lambda route: held.append(route))
+    held = calm.hold("render")
     calm.open(server.url, **QUICK).settle().panel("Places")
     calm.until(lambda: held)[0].continue_()
     expect(calm.page.locator(".cards .drawn")).to_have_count(1)
@@ -90,6 +91,7 @@ def test_the_gallery_draws_one_thumbnail_at_a_time_and_none_when_closed(calm, se
 
 
 def test_a_gallery_place_is_flown_to(viewer, server):
+    viewer.hold("render")  # thumbnails
     viewer.open(server.url, re="-1.749685", im="0", span="3e-5").settle().panel("Places")
     with viewer.moving():
         viewer.page.get_by_role("button", name="Flower").click()
@@ -126,6 +128,7 @@ def test_a_saved_picture_has_the_chosen_size_and_opens_to_its_view(calm, server)
 
 def test_a_file_of_several_places_lists_them_and_names_what_it_cannot_draw(calm, server):
     calm.open(server.url, **QUICK).settle()
+    calm.hold("render")  # thumbnails
     calm.drop("two.par", b"Bay { type=mandel center-mag=-0.5/0.5/8 }\nRoots { type=newton corners=-2/2/-1.5/1.5 }\n")
     expect(calm.page.get_by_role("button", name="Roots")).to_be_disabled()
     expect(calm.page.get_by_role("button", name="Roots")).to_contain_text("newton")

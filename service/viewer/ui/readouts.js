@@ -24,7 +24,7 @@ export function mountReadouts({ camera, map, devices }) {
   map.meter.usage.watch(async (usage) => {
     if (!usage) return;
     show("iterations", whole(usage.maxIterations));
-    show("kernel", duration(usage.kernelMs));
+    show("kernel", usage.kernelMs ? duration(usage.kernelMs) : "Cached");
     show("total", duration(usage.totalMs));
     const name = (await devices).devices.find(({ key }) => key === usage.device)?.name ?? usage.device;
     show("device", name);
