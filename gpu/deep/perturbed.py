@@ -2,33 +2,38 @@
 
 import math
 from collections import OrderedDict
-from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple
+from collections.abc import Hashable, Mapping, Sequence
+from typing import Any, NamedTuple
 
+import gmpy2
 import numpy as np
 import pyopencl as cl
-from gmpy2 import mpq
+from gmpy2 import mpc, mpq
 from numpy.typing import NDArray
 
 from gpu.deep.orbit import FARTHEST_PIXELS
-from gpu.deep.skips import ORDER, SKIP, WIDEST
+from gpu.deep.skips import SKIP, WIDEST
+from gpu.deep.skips_series import ORDER
+from gpu.deep.stored import Reference
 from gpu.errors import RefusedError
+from gpu.job import Formula
 from gpu.loop import Hardware, Loop, Variant
-
-if TYPE_CHECKING:
-    from gpu.deep.references import Reference
 
 Tables = Mapping[str, NDArray[Any]]
 
 STATE_BYTES = 96
 KEPT_BYTES = 2**28  # of references on the device, besides the one in use
+KEPT_REFERENCES = 256
 
-# As `Reference` in kernels/perturbed.cl.
+EDGE_WIDTH = 2.0**-18  # a view that straddles the radius from further off has pixels far larger than any rounding
+EDGE_EFFORT = 2**26  # steps times bits: some hundredths of a second, since the device waits meanwhile
+
+# As `Reference` in kernels/perturbed_pass.h.
 REFERENCE = np.dtype(
     [
-        ("residue", "c16"),
-        *((name, "i4") for name in ("residue_exponent", "home_end", "start", "end", "capped")),
-        *((name, "f4") for name in ("peak", "nucleus", "unused")),
+        ("margin", "f8"),
+        *((name, "i4") for name in ("margin_exponent", "edge", "home_end", "start", "end", "capped")),
+        *((name, "f4") for name in ("peak", "nucleus")),
     ]
 )
 
@@ -36,10 +41,10 @@ REFERENCE = np.dtype(
 class _Arguments(NamedTuple):
     points: cl.Buffer
     skips: cl.Buffer
-    reference: bytes
+    header: bytes
 
 
-_kept: OrderedDict[tuple[cl.Context, bool, "Reference"], _Arguments] = OrderedDict()  # shared by all variants
+_kept: OrderedDict[Hashable, _Arguments] = OrderedDict()  # for all of a worker's variants, the last used last
 
 
 class PerturbedLoop(Loop):
@@ -60,17 +65,23 @@ class PerturbedLoop(Loop):
         self.cost = 10 * variant.power.bit_length() * (1 + variant.derivative) * (1 + 3 * hardware.pairs)
         self._pairs = hardware.pairs
 
-    def arguments(self, queue: cl.CommandQueue, reference: "Reference | None") -> Sequence[object]:
-        assert reference is not None
-        key = queue.context, self._pairs, reference
+    def arguments(
+        self, queue: cl.CommandQueue, reference: Reference | None, formula: Formula | None
+    ) -> Sequence[object]:
+        assert reference
+        assert formula
+        key = queue.context, self._pairs, reference, formula
         if key not in _kept:
-            while sum(kept.points.size + kept.skips.size for kept in _kept.values()) > KEPT_BYTES:
+            while (
+                len(_kept) >= KEPT_REFERENCES
+                or sum(old.points.size + old.skips.size for old in _kept.values()) > KEPT_BYTES
+            ):
                 _kept.popitem(last=False)
-            _kept[key] = self._upload(queue, reference)
+            _kept[key] = self._upload(queue, reference, formula)
         _kept.move_to_end(key)
         return _kept[key]
 
-    def _upload(self, queue: cl.CommandQueue, reference: "Reference") -> _Arguments:
+    def _upload(self, queue: cl.CommandQueue, reference: Reference, formula: Formula) -> _Arguments:
         tables = [stored.load() for stored in reversed(reference.orbits)]  # the orbit of 0 first
         points, skips = tables[0]["points"], tables[0]["skips"]
         if len(tables) > 1:
@@ -83,54 +94,63 @@ class PerturbedLoop(Loop):
             flags = cl.mem_flags.READ_ONLY | cl.mem_flags.COPY_HOST_PTR
             return cl.Buffer(queue.context, flags, hostbuf=self._as_reals(records))
 
-        header = self._as_reals(_header(reference, tables)).tobytes()
+        header = self._as_reals(_header(reference, tables, formula)).tobytes()
         return _Arguments(buffer(points), buffer(skips if len(skips) else np.zeros(1, SKIP)), header)
 
     def _as_reals(self, records: NDArray[np.void]) -> NDArray[np.void]:
-        """The records in the device's arithmetic. Their complex fields come first."""
+        """The records in the device's arithmetic. Their doubles come before all other fields."""
         if not self._pairs:
             return records
         records = records.copy()
-        count = sum(
-            records.dtype[name].itemsize for name in records.dtype.names or () if records[name].dtype.kind == "c"
-        )
-        doubles = records.view(np.float64).reshape(len(records), -1)[:, : count // 8]
+        fields = (records[0][name] for name in records.dtype.names or ())
+        count = sum(field.nbytes for field in fields if field.itemsize >= 8) // 8
+        doubles = records.view(np.float64).reshape(len(records), -1)[:, :count]
         high = doubles.astype(np.float32)
         low = (doubles - high).astype(np.float32)
-        halves = records.view(np.float32).reshape(len(records), -1)[:, : count // 4]
+        halves = records.view(np.float32).reshape(len(records), -1)[:, : 2 * count]
         halves[:, 0::2], halves[:, 1::2] = high, low
         return records
 
 
-def _header(reference: "Reference", tables: Sequence[Tables]) -> NDArray[np.void]:
-    home, julia = tables[0], len(tables) > 1
-    start = len(home["points"]) if julia else 0
-    origin = tables[-1]["points"][0 if julia else 1]
-    rounded = complex(origin["z"]) if abs(origin["octave"]) < WIDEST else 0j
-    residue = reference.re - mpq(rounded.real), reference.im - mpq(rounded.imag)
-    exponent = max(
-        part.numerator.bit_length() - part.denominator.bit_length() for part in residue if part or not any(residue)
-    )
-    endings = [stored.ending for stored in reference.orbits]
-    header = (
-        complex(*(float(part * mpq(2) ** -exponent) for part in residue)),
-        exponent,
-        len(home["points"]) - 2,
-        start,
-        start + len(tables[-1]["points"]) - 2,
-        "capped" in endings,
-        max(each["peak"][0] for each in tables),
-        -math.inf if endings[0] != "periodic" else math.inf if julia else _log_distance_to_nucleus(home),
-        0,
-    )
-    return np.array([header], REFERENCE)
+def _header(reference: Reference, tables: Sequence[Tables], formula: Formula) -> NDArray[np.void]:
+    home_points, endings = tables[0]["points"], [stored.ending for stored in reference.orbits]
+    point = reference.re, reference.im
+    start, edge = 0, _edge(home_points, (mpq(0), mpq(0)), formula.julia or point, formula)
+    nucleus = _log_distance_to_nucleus(tables[0]) if endings == ["periodic"] else -math.inf
+    if formula.julia:
+        start = len(home_points)
+        if earlier := _edge(tables[1]["points"], point, formula.julia, formula):
+            edge = *earlier[:2], start + earlier[2]
+        if "periodic" in endings:
+            nucleus = math.inf
+    ends = len(home_points) - 2, start, start + len(tables[-1]["points"]) - 2
+    peak = max(each["peak"][0] for each in tables)
+    return np.array([(*(edge or (0, 0, -1)), *ends, "capped" in endings, peak, nucleus)], REFERENCE)
+
+
+def _edge(
+    points: NDArray[np.void], start: tuple[mpq, mpq], constant: tuple[mpq, mpq], formula: Formula
+) -> tuple[float, int, int] | None:
+    """The orbit's first point on or past the escape radius, if it is on it: margin, its exponent, and index."""
+    bits = 128 + formula.power * max(part.denominator.bit_length() for part in (*start, *constant))
+    head = points[: min(EDGE_EFFORT // (bits + 1000), len(points) - 1)]
+    sizes = np.abs(head["z"]) * (np.abs(head["octave"]) < WIDEST) / formula.escape_radius
+    index = int((sizes > 1 - EDGE_WIDTH).argmax())
+    if abs(sizes[index] - 1) >= EDGE_WIDTH:
+        return None
+    with gmpy2.context(precision=bits):
+        z, c = mpc(*start), mpc(*constant)
+        for _ in range(index):
+            z = z**formula.power + c
+        exponent, margin = gmpy2.frexp((gmpy2.norm(z) - mpq(repr(formula.escape_radius)) ** 2) / 2)
+    return float(margin), exponent, index
 
 
 def _log_distance_to_nucleus(tables: Tables) -> float:
     """By one step of Newton's method, if a skip spans the whole period."""
     points = tables["points"]
     whole = tables["skips"][: points["skips"][1]][-1:]
-    if not len(whole) or whole["steps"][0] != len(points) - 2:
+    if not len(whole) or whole["steps"][0] != len(points) - 2 or not whole["drift"][0]:
         return math.inf
     last, (skip,) = points[-2], whole
     exponent = int(last["octave"]) + 1 - int(skip["gain_exponent"]) - int(skip["drift_exponent"])

@@ -33,9 +33,12 @@ INLINE float rough_log2(int size) { return size * 0x1p-23f - 127; } // at most 0
 #define FOLD_4(join, a) FOLD_2(join, join((a).lo, (a).hi))
 #define FOLD_8(join, a) FOLD_4(join, join((a).lo, (a).hi))
 #define FOLD_16(join, a) FOLD_8(join, join((a).lo, (a).hi))
+#define FOLD GLUE(FOLD_, LANES)
 #define OR(a, b) ((a) | (b))
-INLINE bool some(mask lanes) { return GLUE(FOLD_, LANES)(OR, lanes) != 0; }
-INLINE bool some_of(ints lanes) { return GLUE(FOLD_, LANES)(OR, lanes) != 0; }
+#define PLUS(a, b) ((a) + (b))
+INLINE bool some(mask lanes) { return FOLD(OR, lanes) != 0; }
+INLINE bool some_of(ints lanes) { return FOLD(OR, lanes) != 0; }
+INLINE uint total(ints a) { return FOLD(PLUS, a); }
 
 INLINE int greatest(ints a)
 {
@@ -44,12 +47,10 @@ INLINE int greatest(ints a)
 #else
 #if LANES == 16
     int4 four = max(max(a.s0123, a.s4567), max(a.s89ab, a.scdef));
-#elif LANES == 8
-    int4 four = max(a.lo, a.hi);
 #else
-    int4 four = a;
+    int4 four = max(a.lo, a.hi);
 #endif
-    four = max(four, four.zwxy);
+    four = max(four, four.zwxy); // at full width to the end, or it is done in scalars
     return max(four, four.yxwz).x;
 #endif
 }
@@ -68,6 +69,8 @@ INLINE Complex complex_scaled_plus(Complex a, coarse by, Complex b)
 #endif
 }
 
+INLINE CoarseComplex coarse_spread(global const real1 *a) { return complex_rounded(complex_spread(a)); }
+INLINE CoarseComplex coarse_sum(CoarseComplex a, CoarseComplex b) { return (CoarseComplex){a.x + b.x, a.y + b.y}; }
 INLINE coarse coarse_norm(CoarseComplex a) { return fma(a.x, a.x, a.y * a.y); }
 INLINE CoarseComplex coarse_scaled(CoarseComplex a, coarse by) { return (CoarseComplex){a.x * by, a.y * by}; }
 
@@ -76,14 +79,14 @@ INLINE CoarseComplex coarse_either(mask first, CoarseComplex a, CoarseComplex b)
     return (CoarseComplex){first ? a.x : b.x, first ? a.y : b.y};
 }
 
-// a + a * b, for a b so small that the product may be coarse.
-INLINE Complex plus_small_product(Complex a, CoarseComplex b)
+// a + b * c, for a product so much smaller than a that it may be coarse.
+INLINE Complex plus_small_product(Complex a, CoarseComplex b, CoarseComplex c)
 {
 #if PAIRS
-    CoarseComplex small = coarse_product(complex_rounded(a), b);
+    CoarseComplex small = coarse_product(b, c);
     return complex_sum(a, (Complex){exactly(small.x), exactly(small.y)});
 #else
-    return complex_product_plus(a, (Complex){b.x, b.y}, a);
+    return complex_product_plus((Complex){b.x, b.y}, (Complex){c.x, c.y}, a);
 #endif
 }
 
