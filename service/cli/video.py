@@ -38,7 +38,7 @@ def register(subparsers: "argparse._SubParsersAction[argparse.ArgumentParser]") 
 
 def run(options: argparse.Namespace) -> None:
     if not importlib.util.find_spec("av"):
-        sys.exit("tilebrot: videos need PyAV; install the extra, as with: pip install '.[video]'")
+        sys.exit("tilebrot: videos need PyAV; install the extra, as with: pip install -e '.[video]'")
     from service.offline.command import run_job
     from service.offline.mp4 import Encoding
     from service.offline.place import FULL_HD, scene_from

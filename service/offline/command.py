@@ -12,12 +12,15 @@ import httpx
 from pydantic import ValidationError
 
 from gpu.errors import RefusedError
+from service import machine
 from service.errors import as_problem
 from service.offline import JobError
 from service.offline.client import Client
 from service.offline.options import option_name
 from service.offline.own_service import own_service
 from service.offline.spool import SUFFIX, Spool
+
+_CLUSTER_JOBS = 32
 
 
 class Product(Protocol):
@@ -60,7 +63,8 @@ def _option_for(field: str) -> str:
 def _client(options: argparse.Namespace) -> Iterator[Client]:
     if options.url is None:
         with own_service(options.devices) as (own_url, own_key):
-            yield Client(own_url, own_key, options.jobs or 4, min(options.retries, 3), own=True)
+            jobs = options.jobs or min(max(4, machine.cores()), _CLUSTER_JOBS)
+            yield Client(own_url, own_key, jobs, min(options.retries, 3), own=True)
         return
     try:
         url = httpx.URL(options.url.strip() if "://" in options.url else f"http://{options.url.strip()}")
@@ -70,4 +74,4 @@ def _client(options: argparse.Namespace) -> Iterator[Client]:
     if not (key.isascii() and key.isprintable()):
         raise JobError("the key has a character that no header can hold")
     base = str(url.copy_with(query=None, fragment=None))
-    yield Client(base, key, options.jobs or 32, options.retries)
+    yield Client(base, key, options.jobs or _CLUSTER_JOBS, options.retries)

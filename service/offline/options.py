@@ -74,7 +74,7 @@ def add_job_options(parser: argparse.ArgumentParser, output: str, size: str) -> 
     where.add_argument("--devices", metavar="gpu,KEY,...", help="the devices of its own service (default: all)")
     service.add_argument("--key", help="a bearer key for --url; TILEBROT_BEARER keeps it out of the process list")
     service.add_argument(
-        "--jobs", type=between(1, 1024), metavar="N", help="the most requests at once (default: 32 with --url, else 4)"
+        "--jobs", type=between(1, 1024), metavar="N", help="the most requests at once (default: 32 with --url)"
     )
     service.add_argument(
         "--retries", type=between(0, 10**6), default=12, metavar="N", help="for each request that fails (default: 12)"

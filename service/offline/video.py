@@ -9,9 +9,10 @@ from gmpy2 import log2, mpq
 
 from service import machine
 from service.offline import JobError
-from service.offline.client import Client, Fields
+from service.offline.client import Client
 from service.offline.mp4 import Encoding, encode_clip, join_clips
 from service.offline.scene import Area, Scene
+from service.offline.sender import Fields
 from service.offline.spool import Spool
 from service.offline.steps import ahead, progress
 from service.offline.zoom import (
