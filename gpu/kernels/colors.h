@@ -17,8 +17,12 @@ INLINE uint palette_color(const Paint *paint, Outcome outcome, global const uint
         phase += outcome.count * paint->frequency >> 32;
         phase += (long)(outcome.fraction * paint->cycles_an_iteration * 0x1p32f);
     } else {
-        // The square root slows the cycle as counts grow, so one mapping suits every depth.
-        phase += (int)(sqrt(max((int)outcome.count + outcome.fraction, 0.0f)) * (0.1f * 0x1p16f)) << 16;
+        // The square root slows the cycle as counts grow, which suits most places at any depth. But a deep view can
+        // span few iterations, so a small zigzag of fixed length joins in. It falls too steeply to cancel the root.
+        float smooth = max((int)outcome.count + outcome.fraction, 0.0f);
+        float turns = ((int)(outcome.count % 64) + outcome.fraction) * (1.0f / 64) + 1, part = turns - (int)turns;
+        float zigzag = smooth < 64 ? 0 : min(0.22f * part, 0.66f * (1 - part));
+        phase += (int)((0.1f * sqrt(smooth) + zigzag) * 0x1p16f) << 16;
     }
     return palette[phase >> (32 - PALETTE_BITS)];
 }
