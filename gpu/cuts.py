@@ -47,7 +47,7 @@ def cut(
         row_zeros, matrix_zeros = packing.row_bytes - row_bytes, packing.matrix_bytes - rows * packing.row_bytes
 
     tallest = max(1, min(PIECE_SAMPLES // (width * antialias**2), BAND_BYTES // (row_bytes + row_zeros)))
-    height = -(-rows // -(-rows // tallest))  # equal heights can share a launch
+    height = -(-rows // -(-rows // tallest))  # even, so that a shared launch has few idle rows
     cuts = []
     for start in range(0, rows, height):
         stop = min(start + height, rows)

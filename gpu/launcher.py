@@ -38,7 +38,7 @@ class Launcher:
         groups: dict[Hashable, list[Task]] = {}
         for task in tasks:
             piece = task.piece
-            shared = task.kernel, piece.columns, piece.rows, piece.local_size, piece.reference, piece.formula
+            shared = task.kernel, piece.columns, piece.local_size, piece.reference, piece.formula
             groups.setdefault(shared, []).append(task)
         tasks = [task for group in groups.values() for task in group]
 
@@ -73,7 +73,9 @@ class Launcher:
         try:
             arguments = compiled.loop.arguments(queue, piece.reference, piece.formula)
             compiled.kernel.set_args(self._buffers.table, self._buffers.memory, *arguments)
-            size = global_size(piece.columns, piece.rows, compiled.loop.block, piece.local_size)
+            size = global_size(
+                piece.columns, max(task.piece.rows for task in group), compiled.loop.block, piece.local_size
+            )
             return cl.enqueue_nd_range_kernel(
                 queue, compiled.kernel, (*size, len(group)), (*piece.local_size, 1), (0, 0, first)
             )
