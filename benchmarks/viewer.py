@@ -7,6 +7,7 @@ With no URL it starts a service of its own. It needs the dev extra and chromium 
 
 import argparse
 import contextlib
+import json
 import math
 import tempfile
 from collections.abc import Iterator
@@ -22,27 +23,18 @@ from tests.viewer.browser import Viewer, chromium
 WIDTH, HEIGHT = 1920, 1080
 TARGET_MS = 8
 
-# Frames are told apart by the time that the browser passes, since one frame may run several callbacks.
-STOPWATCH = """
-    window.frameTimes = new Map();
-    const request = requestAnimationFrame;
-    window.requestAnimationFrame = (callback) => request((frame) => {
-        const start = performance.now();
-        callback(frame);
-        frameTimes.set(frame, (frameTimes.get(frame) ?? 0) + performance.now() - start);
-    });
-"""
 
+def frame_times(browser: Browser, url: str, zoom: int, rounds: int) -> list[tuple[float, float]]:
+    """Each frame's script time in milliseconds, by the clock and by its thread's use of a core, from Chromium's trace.
 
-def frame_times(browser: Browser, url: str, zoom: int, frames: int) -> list[float]:
-    """Milliseconds of script in each frame, near the point i, which has detail at every depth."""
+    The view is of the point i, which has detail at every depth.
+    """
     viewer = Viewer(browser.new_page(viewport={"width": WIDTH, "height": HEIGHT}))
     page = viewer.page
-    page.add_init_script(STOPWATCH)
     span = Decimal(4 * HEIGHT) / 256 / Decimal(2) ** zoom  # so that tiles of that level are shown at full size
     viewer.open(url, re=0, im=1, span=f"{span:.6e}").settle()
-    page.evaluate("frameTimes.clear()")
-    while page.evaluate("frameTimes.size") < frames:
+    browser.start_tracing(page=page, categories=["devtools.timeline"])
+    for _ in range(rounds):
         page.mouse.move(1200, 540)
         page.mouse.down()
         for step in range(1, 31):
@@ -51,10 +43,11 @@ def frame_times(browser: Browser, url: str, zoom: int, frames: int) -> list[floa
         for notch in [-100] * 4 + [100] * 4:
             page.mouse.wheel(0, notch)
             page.wait_for_timeout(120)
-    times: list[float] = page.evaluate("[...frameTimes.values()]")
+    events = json.loads(browser.stop_tracing())["traceEvents"]
     page.close()
     assert not viewer.errors, viewer.errors
-    return times
+    frames = [event for event in events if event["name"] == "FireAnimationFrame" and "tdur" in event]
+    return [(frame["dur"] / 1000, frame["tdur"] / 1000) for frame in frames]
 
 
 @contextlib.contextmanager
@@ -71,15 +64,16 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("url", nargs="?", help="a running service")
     parser.add_argument("--zooms", type=int, nargs="+", default=[3, 3000], help="tile levels (default: 3 3000)")
-    parser.add_argument("--frames", type=int, default=300, help="the least number of frames for each (default: 300)")
+    parser.add_argument("--rounds", type=int, default=3, help="rounds of dragging and zooming at each (default: 3)")
     options = parser.parse_args()
     service = contextlib.nullcontext(options.url.rstrip("/")) if options.url else own_service()
     with service as url, chromium() as browser:
         print(f"Script time of a frame in ms (target: p95 under {TARGET_MS}), Chromium {browser.version}")
-        print(f"{'zoom':>6} {'frames':>7} {'median':>7} {'p95':>7} {'worst':>7}")
+        print("  zoom  frames   clock: median    p95  worst   core: median    p95  worst")
         for zoom in options.zooms:
-            times = frame_times(browser, url, zoom, options.frames)
-            print(f"{zoom:>6} {len(times):>7}", *(f"{ms:>7.1f}" for ms in np.percentile(times, [50, 95, 100])))
+            times = frame_times(browser, url, zoom, options.rounds)
+            columns = np.percentile(times, [50, 95, 100], axis=0).T
+            print(f"{zoom:6} {len(times):7}", *("{:15.1f}{:7.1f}{:7.1f}".format(*column) for column in columns), sep="")
 
 
 if __name__ == "__main__":
