@@ -64,10 +64,13 @@ def measure(url: str, options: argparse.Namespace) -> None:
 
     tiles = tiles_near_the_edge(options.seed)
     few = [fresh_paths(url, route, tiles[:CACHED_TILES]) * 2000 * options.seconds for route in ROUTES]
-    httpx.get(url + few[0][0], timeout=120, trust_env=False).raise_for_status()  # compiles the kernels
-    for paths in few:  # fills the caches
-        rate(paths)
+    with httpx.Client(base_url=url, timeout=120, trust_env=False) as client:
+        for paths in few:
+            for path in paths[:CACHED_TILES]:
+                client.get(path).raise_for_status()
+            rate(paths)  # fills the caches of any other processes
     cached = [[rate(paths) for paths in few] for _ in range(options.rounds)]
+    del tiles[int(2 * max(map(max, cached)) * options.seconds) :]  # more than can be rendered in the time
     rendered = [[rate(fresh_paths(url, route, tiles)) for route in ROUTES] for _ in range(options.rounds)]
 
     def cells(rounds: list[list[float]], index: int) -> tuple[str, str]:
