@@ -53,6 +53,8 @@ def uvicorn(module: str, workers: int, ready_path: str, environment: dict[str, s
                 httpx.get(url + ready_path, timeout=120, trust_env=False).raise_for_status()
                 break
             time.sleep(0.1)
+        else:
+            raise SystemExit(f"{module} stopped as it started, with status {process.returncode}")
         time.sleep(workers / 4)  # the first to answer is not the last to start
         yield url
     finally:
@@ -76,6 +78,8 @@ def wrk(url: str, paths: Sequence[str], connections: int, seconds: int, threads:
 
 
 def _read_report(report: str) -> Load:
+    if "Requests/sec" not in report:
+        raise SystemExit(f"wrk failed: {report}")
     if "out of paths" in report:
         raise SystemExit("wrk ran out of paths: ask for more tiles or fewer seconds")
     latency = {

@@ -8,12 +8,11 @@ class DirectLoop(Loop):
 
     def __init__(self, variant: Variant, hardware: Hardware) -> None:
         if not hardware.vector_width:
-            lanes, groups, burst, self.block = 1, 1, 16 if hardware.pairs else 64, (1, 1)
+            lanes, groups, burst, self.block = 1, 1, 16 if hardware.pairs else 32, (1, 1)
         else:
-            # About as many vectors in flight as the registers hold. AVX-512 has four times the room of AVX2.
-            lanes, plain = 8, variant.power == 2 and not variant.derivative
-            groups = 1 if hardware.pairs else 2 if not plain else 4 if hardware.vector_width >= 8 else 3
-            burst, self.block = 16, (64, 32)
+            # Four groups spill some of AVX2's registers, and are the fastest there all the same.
+            plain = variant.power == 2 and not variant.derivative
+            lanes, groups, burst, self.block = 8, 1 if hardware.pairs else 4 if plain else 2, 16, (64, 32)
         self.macros = {
             "LANES": lanes,
             "GROUPS": groups,

@@ -41,6 +41,9 @@ typedef struct {
     ulong steps;
 } Run;
 
+// Long orbits take two bursts between checks, since replaying is then a small part of their cost.
+INLINE int bursts_a_check(const Run *run) { return BURST != 1 && run->count >= 256 ? 2 : 1; }
+
 #define z_at(list, index) ((Complex){load_real((list)->x + SLOT(index)), load_real((list)->y + SLOT(index))})
 #define c_at(list, index) ((Complex){load_real((list)->c_x + SLOT(index)), load_real((list)->c_y + SLOT(index))})
 #define derivative_at(list, index) \
@@ -98,7 +101,8 @@ static void replay(Escapees *escapees, Run *run)
         began_within[group] = below(norm(z[group]), run->escape_norm);
         steps[group] = began_within[group] & 1;
     }
-    UNROLLED for (int halvings = 1; BURST >> halvings; halvings++) {
+    UNROLLED for (int halvings = 0; BURST >> halvings; halvings++) {
+        if (!halvings && bursts_a_check(run) == 1) continue;
         Complex ahead[GROUPS];
         CoarseComplex slope[GROUPS];
         EACH_GROUP ahead[group] = z[group], slope[group] = derivative[group];
@@ -222,7 +226,8 @@ INLINE void enlist(Swarm *swarm, uint column, uint row, bool resumed, Escapees *
 INLINE void burst(Swarm *swarm, int first, Escapees *escapees, Run *run)
 {
     LOAD_ORBITS(swarm, first)
-    advance(z, c, derivative, BURST, run->seed);
+    int bursts = bursts_a_check(run);
+    _Pragma("unroll 1") do advance(z, c, derivative, BURST, run->seed); while (--bursts);
     mask within_flags = 0, returned_flags = 0;
     EACH_GROUP {
         real from_mark = difference(z[group].x, load_real(swarm->mark_x + SLOT(first + group * LANES)));
@@ -299,11 +304,12 @@ KERNEL_BODY void iterate_block(global Piece *piece, global ulong *memory, uint b
 
     uint limit = piece->slice.limit, until = min(limit, run.count + piece->slice.steps);
     while (swarm.size && run.count < until) {
-        run.steps += swarm.size * BURST;
+        uint steps = bursts_a_check(&run) * BURST;
+        run.steps += swarm.size * steps;
         // Backwards, so that whichever sample fills a gap has had its burst.
         for (int first = SLOT((swarm.size - 1) / WIDTH * WIDTH); first >= 0; first -= WIDTH)
             burst(&swarm, first, &escapees, &run);
-        run.count += BURST;
+        run.count += steps;
         if (!(run.count & (run.count - 1))) move_marks(&swarm);
     }
     if (escapees.size) replay(&escapees, &run);
