@@ -25,7 +25,7 @@ INLINE bool row_is_constant(const Frame *frame, uint row)
 
 // The one definition of a border: the nearest source element, or the constant.
 #define bordered(type, frame, source, constant_row, column)                                           \
-    ((constant_row) || (!(frame)->replicate && (column) - (frame)->left >= (frame)->source_columns)   \
+    ((constant_row) || (!(frame)->replicate && (uint)(column) - (frame)->left >= (frame)->source_columns)   \
          ? *(const type *)(frame)->constant_element                                                   \
          : (source)[clamp((int)(column) - (frame)->left, 0, (int)(frame)->source_columns - 1)])
 
@@ -43,7 +43,7 @@ INLINE bool row_is_constant(const Frame *frame, uint row)
             target[(frame)->columns + spare] = (type){0};                                                          \
     }
 
-INLINE void store_filtered(global uchar *line, uint column, uint color, uint predicted, const uint channels)
+INLINE void store_filtered(global uchar *line, size_t column, uint color, uint predicted, const uint channels)
 {
     // Four subtractions of bytes in one word: the top bits are set, so that nothing borrows across, and mended after.
     uint change = ((color | 0x80808080) - (predicted & 0x7F7F7F7F)) ^ ((color ^ ~predicted) & 0x80808080);
