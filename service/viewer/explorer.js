@@ -3,7 +3,7 @@ import { Afterimage } from "./map/afterimage.js";
 import { Camera } from "./map/camera.js";
 import { TileMap } from "./map/map.js";
 import { Observable } from "./observable.js";
-import { formulaOf, portable, sameSettings } from "./places/settings.js";
+import { formulaOf, sameSettings } from "./places/settings.js";
 import { homeView } from "./plane/view.js";
 import { report } from "./ui/notices.js";
 
@@ -13,6 +13,7 @@ import { report } from "./ui/notices.js";
 
 /** A render of about this many rows is enough to learn what `auto` or `fit` comes to. */
 const PROBE_ROWS = 144;
+const LONGEST_ADJUSTMENT_MS = 600;
 
 /** The viewer's state, and the ways to change it that its controls share. */
 export class Explorer {
@@ -28,6 +29,8 @@ export class Explorer {
   });
   /** @type {Place | undefined} Where in the Mandelbrot set the present Julia set was chosen. */
   #beforeJulia;
+  /** @type {Settings | undefined} */
+  #adjustment;
 
   /**
    * @param {HTMLCanvasElement} canvas
@@ -44,7 +47,21 @@ export class Explorer {
 
   /** @param {Settings} changes */
   change(changes) {
-    this.#adopt({ ...this.settings.value, ...changes });
+    this.#adopt({ ...this.settings.value, ...this.#adjustment, ...changes });
+  }
+
+  /**
+   * A change that comes many times a second, as from a slider. Each would abort the tiles of the one before, and none
+   * would be seen, so it waits for those to show.
+   * @param {Settings} changes
+   */
+  async adjust(changes) {
+    const waiting = this.#adjustment;
+    this.#adjustment = { ...waiting, ...changes };
+    if (waiting) return;
+    const tooLong = new Promise((resolve) => setTimeout(resolve, LONGEST_ADJUSTMENT_MS));
+    await Promise.race([this.map.covered.until(Boolean), tooLong]);
+    this.change({});
   }
 
   /** @param {Place} place */
@@ -54,16 +71,17 @@ export class Explorer {
   }
 
   /**
-   * Flies to a place, on the device already chosen.
+   * Goes to a place from a list or a file, on the device already chosen.
    * @param {Place} place
+   * @param {"fly" | "jump"} how
    */
-  visit({ view, settings }) {
+  visit({ view, settings }, how) {
     const { device, localSize } = this.settings.value;
     if (!sameSettings(formulaOf(settings), formulaOf(this.settings.value))) {
       this.camera.jump(homeView(settings, this.map.aspect));
     }
-    this.#adopt({ ...portable(settings), device, localSize });
-    this.camera.fly(view);
+    this.#adopt({ ...settings, device, localSize });
+    this.camera[how](view);
   }
 
   /** A period that was fitted to a deep view would leave the whole set in one colour. */
@@ -115,6 +133,7 @@ export class Explorer {
 
   /** @param {Settings} settings */
   #adopt(settings) {
+    this.#adjustment = undefined;
     if (!sameSettings(settings, this.settings.value)) this.settings.value = settings;
   }
 }

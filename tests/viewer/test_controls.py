@@ -48,6 +48,21 @@ def test_settings_reach_the_link_and_the_tiles(calm, server):
     expect(page.locator("#readout-kernel")).to_have_text(re.compile(r"[\d.]+ m?s"))
 
 
+def test_a_slider_that_keeps_moving_does_not_abort_every_tile(calm, server):
+    calm.open(server.url, **QUICK).settle().panel("Colour")
+    calm.page.get_by_label("Offset slider").evaluate(
+        """async (slider) => {
+            for (let step = 1; step <= 20; step++) {
+                slider.value = step / 100;
+                slider.dispatchEvent(new Event("input"));
+                await new Promise(requestAnimationFrame);
+            }
+        }"""
+    )
+    calm.until(lambda: calm.link.get("colorOffset") == "0.2")
+    assert len({url.partition("?")[2] for url in calm.tiles}) < 16
+
+
 def test_fit_becomes_the_period_that_the_service_finds(calm, server):
     calm.open(server.url, **QUICK, colorPeriod="fit")
     calm.until(lambda: calm.link["colorPeriod"] != "fit")

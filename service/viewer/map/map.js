@@ -27,6 +27,8 @@ export class TileMap {
   progress = new Observable({ wanted: 0, pending: 0 });
   /** Why a tile of the view cannot be drawn. */
   failure = new Observable(/** @type {unknown} */ (undefined));
+  /** Whether tiles in the present settings fill the window, however coarsely. */
+  covered = new Observable(false);
   meter = new Meter();
 
   #context;
@@ -103,6 +105,7 @@ export class TileMap {
   #discardTiles() {
     this.#tiles?.close();
     this.#tiles = undefined;
+    this.covered.value = false;
     this.meter.endRun();
     this.#redraw();
   }
@@ -152,6 +155,7 @@ export class TileMap {
     const { progress, failure } = this.#tiles;
     if (!progress.pending) this.meter.endRun();
     this.failure.value = failure;
+    this.covered.value = Number.isFinite(stretch);
     this.progress.value = progress;
     this.canvas.ariaBusy = String(this.#scheduled || fitting || progress.pending > 0);
   }

@@ -25,7 +25,7 @@ export function mountBookmarks(explorer, showCards) {
   const name = find("bookmark-name", HTMLInputElement);
 
   /**
-   * Each edit starts from what is stored now, since another tab may have changed it. What cannot be read is left as it is.
+   * Each edit starts from what is stored now, which another tab may have changed. What cannot be read is left alone.
    * @param {(bookmarks: Bookmark[]) => Bookmark[]} [edit]
    */
   function update(edit) {

@@ -38,7 +38,7 @@ export function mountCards(explorer) {
       thumbnails.add(canvas, place);
       button.onclick = () => {
         revealMap();
-        explorer.visit(readLink(link, explorer.map.aspect));
+        explorer.visit(place, "fly");
         for (const note of notes) notify(note);
       };
     } catch (error) {

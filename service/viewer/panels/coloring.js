@@ -17,13 +17,11 @@ export function mountColoring(explorer) {
   async function fit() {
     const { signal: superseded } = fitting;
     let period = before;
-    await attempt("Fitting the colours", async (cancelled) => {
-      const { colorPeriod } = await explorer.probe({}, AbortSignal.any([cancelled, superseded])).catch((error) => {
-        if (superseded.aborted) return { colorPeriod: 0 };
-        throw error;
-      });
-      period = Number(colorPeriod.toPrecision(6)) || undefined;
-    });
+    /** @param {AbortSignal} signal */
+    const measure = async (signal) => {
+      period = Number((await explorer.probe({}, signal)).colorPeriod.toPrecision(6)) || undefined;
+    };
+    await attempt("Fitting the colours", measure, superseded);
     if (!superseded.aborted) explorer.change({ colorPeriod: period });
   }
 
@@ -38,7 +36,7 @@ export function mountColoring(explorer) {
     find("period-default", HTMLButtonElement).disabled = !colorPeriod;
   });
   slider.addEventListener("input", () =>
-    explorer.change({ colorPeriod: Number((10 ** slider.valueAsNumber).toPrecision(3)) }),
+    explorer.adjust({ colorPeriod: Number((10 ** slider.valueAsNumber).toPrecision(3)) }),
   );
   onUse("period-default", () => explorer.change({ colorPeriod: undefined }));
 }

@@ -17,7 +17,10 @@ const BOOKMARK_FILE = /\.json$/i;
 /**
  * Opens files that are dropped on the page or chosen.
  * @param {Explorer} explorer
- * @param {{showCards: ShowCards, addBookmarks: (all: Bookmark[]) => boolean, addPalettes: (all: Palette[]) => void}} lists
+ * @param {object} lists
+ * @param {ShowCards} lists.showCards
+ * @param {(bookmarks: Bookmark[]) => boolean} lists.addBookmarks
+ * @param {(palettes: Palette[]) => void} lists.addPalettes
  */
 export function mountFiles(explorer, { showCards, addBookmarks, addPalettes }) {
   const chooser = find("file", HTMLInputElement);
@@ -31,8 +34,7 @@ export function mountFiles(explorer, { showCards, addBookmarks, addPalettes }) {
     });
     const [first] = entries;
     if (entries.length === 1 && first.place) {
-      const { device, localSize } = explorer.settings.value;
-      explorer.show({ view: first.place.view, settings: { ...first.place.settings, device, localSize } });
+      explorer.visit(first.place, "jump");
       for (const note of first.notes) notify(note);
       return;
     }

@@ -51,7 +51,10 @@ export function mountPalettes(explorer) {
   const remove = iconButton("minus", "Remove the last colour", () => useStops(stops.slice(0, -1)));
   const wells = Array.from({ length: MOST_STOPS }, (_, index) => {
     const well = make("input", { type: "color", ariaLabel: `Colour ${index + 1}`, hidden: true });
-    well.addEventListener("input", () => useStops(stops.with(index, well.value.slice(1))));
+    well.addEventListener("input", () => {
+      stops[index] = well.value.slice(1);
+      explorer.adjust({ palette: stops.join(",") });
+    });
     return well;
   });
   editor.append(...wells, remove, add);

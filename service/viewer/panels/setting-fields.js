@@ -30,9 +30,10 @@ export function mountSettingFields(explorer) {
   for (const input of document.querySelectorAll("input")) {
     const name = /** @type {SettingName | undefined} */ (input.dataset.setting);
     if (!name) continue;
-    input.addEventListener(input.type === "range" ? "input" : "change", () => {
+    const sliding = input.type === "range";
+    input.addEventListener(sliding ? "input" : "change", () => {
       const read = readField(input, (text) => readSetting(name, text));
-      if (read) explorer.change({ [name]: read.value });
+      if (read) explorer[sliding ? "adjust" : "change"]({ [name]: read.value });
     });
     explorer.settings.watch((settings) => {
       const text = writeSettings(settings)[name];

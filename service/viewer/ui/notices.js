@@ -53,9 +53,11 @@ export function report(error, context, remedy) {
  * Runs work that the user waits for. It shows what is going on, can be cancelled, and reports its failure.
  * @param {string} doing such as "Saving the picture"
  * @param {(signal: AbortSignal) => Promise<unknown>} work
+ * @param {AbortSignal} [needless] cancels it too
  */
-export async function attempt(doing, work) {
+export async function attempt(doing, work, needless) {
   const cancel = new AbortController();
+  needless?.addEventListener("abort", () => cancel.abort());
   const notice = post("work", `${doing}…`, { label: "Cancel", run: () => cancel.abort() });
   try {
     await work(cancel.signal);
