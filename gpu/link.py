@@ -13,17 +13,18 @@ from gpu.messages import Cancel, Done, Failed, Piece, Pulse, Ready, Submit
 from gpu.options import Arithmetic, Observer, Options
 from gpu.process import WorkerProcess
 
-MOST_DEATHS = 3  # for a piece that was never caught alone with a dying worker
+MOST_UNEXPLAINED_DEATHS = 3  # that a piece may be present at
 LONGEST_PAUSE = 5.0  # between starts that keep failing
 
-log = logging.getLogger("tilebrot.pool")
+log = logging.getLogger(__name__)
 
 
 @dataclass(slots=True)
 class Errand:
     piece: Piece
     outcome: asyncio.Future[Band]
-    deaths: int = 0
+    suspect: bool = False
+    unexplained_deaths: int = 0
 
 
 class Link:
@@ -99,11 +100,15 @@ class Link:
             await asyncio.to_thread(process.bury)
         if not was_ready:
             raise connection.start_error
-        (culprit,) = messages.SOLE_PIECE.unpack_from(process.shared)
+        self._blame(held, *messages.SOLE_PIECE.unpack_from(process.shared))
+
+    def _blame(self, held: list[tuple[int, Errand]], culprit: int) -> None:
+        """Pieces that a worker died with are run again, each alone, so that a second death names its cause."""
         for number, errand in held:
-            errand.deaths += 1
-            if errand.deaths >= (2 if number == culprit else MOST_DEATHS):
+            errand.unexplained_deaths += not culprit
+            if (errand.suspect and number == culprit) or errand.unexplained_deaths >= MOST_UNEXPLAINED_DEATHS:
                 self._fail([number], DeviceError(f"This request stopped the worker for {self.device.key} twice"))
+            errand.suspect = True
 
     def _announce(self, outcome: Arithmetic | DeviceError) -> None:
         assert self._started
@@ -134,4 +139,4 @@ class Link:
                 self._connection, self.broken = connection, False
                 self._announce(report.arithmetic)
                 for number, errand in self.errands.items():
-                    connection.send(Submit(number, errand.piece, errand.deaths > 0))
+                    connection.send(Submit(number, errand.piece, errand.suspect))

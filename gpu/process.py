@@ -10,6 +10,7 @@ import tempfile
 import time
 import traceback
 from contextlib import suppress
+from functools import partial
 from multiprocessing.heap import Arena
 from multiprocessing.util import Finalize
 from pathlib import Path
@@ -17,13 +18,14 @@ from pathlib import Path
 import psutil
 
 from gpu import drivers, messages
+from gpu.children import live_as_long_as_parent
 from gpu.cuts import BAND_BYTES
 from gpu.devices import Device
 from gpu.errors import DeviceError
 from gpu.options import Options
 
 SHARED_BYTES = 16 * BAND_BYTES
-STALE_SCRATCH_SECONDS = 7 * 86_400
+STALE_SCRATCH_SECONDS = 86_400
 
 
 class WorkerProcess:
@@ -80,8 +82,9 @@ def _scratch_folder(cache_dir: Path) -> str:
 
 
 def _main(channel: socket.socket, arena: Arena, device: Device, options: Options, scratch: str) -> None:
-    for stop in signal.SIGINT, signal.SIGTERM:  # they may reach the whole group, and requests must still drain
-        signal.signal(stop, signal.SIG_IGN)
+    clean_up = partial(shutil.rmtree, scratch, ignore_errors=True)
+    live_as_long_as_parent(clean_up)
+    signal.signal(signal.SIGTERM, signal.SIG_IGN)  # a service manager may send it to the whole group
     drivers.use(device.library, scratch)
     try:
         from gpu.worker import Worker
@@ -95,5 +98,5 @@ def _main(channel: socket.socket, arena: Arena, device: Device, options: Options
         with suppress(OSError):
             channel.sendall(messages.framed([messages.Failed(0, DeviceError(str(error).partition("\n")[0]))]))
     finally:
-        shutil.rmtree(scratch, ignore_errors=True)
+        clean_up()
         os._exit(0)  # drivers and a running compile can hang in their clean-up

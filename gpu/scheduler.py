@@ -6,7 +6,8 @@ from gpu.space import Space
 from gpu.task import Task
 
 ROUND_SECONDS = 0.04  # if no sample were to finish
-BESIDE_NEWCOMERS = 0.25  # the part of a round that begun pieces add while new ones wait
+# While newcomers run, a few begun pieces get this part of a round. More get a whole one, or they would starve.
+BESIDE_NEWCOMERS, A_FEW = 0.25, 4
 ROUND_PIECES = 256
 USEFUL_STEPS = 2048  # with fewer, saving and loading states would be a good part of the work
 STEP_MULTIPLE, MOST_STEPS = 64, 2**30
@@ -21,45 +22,46 @@ class Scheduler:
         self._new: deque[Task] = deque()
         self._begun: deque[Task] = deque()
         self._parked: deque[Task] = deque()  # known to be long, and waiting for memory
-        self._begun_bytes = 0
+        self._residents: dict[Task, int] = {}  # the begun, those in the round too, and the memory of each
 
     def add(self, task: Task) -> None:
         self._new.append(task)
 
     def remove(self, task: Task) -> None:
         """For a task that is between rounds."""
-        if task in self._begun:
-            self._begun.remove(task)
-            self._begun_bytes -= task.memory_bytes
-        else:
-            (self._new if task in self._new else self._parked).remove(task)
+        next(queue for queue in (self._new, self._begun, self._parked) if task in queue).remove(task)
         self.retire(task)
 
     def retire(self, task: Task) -> None:
+        self._residents.pop(task, None)
         if task.place is not None:
             self.memory.give_back(task.place, task.memory_bytes)
             task.place = None
 
     def next_round(self) -> list[Task]:
         while self._parked and self._has_room(self._parked[0]) and self._place(self._parked[0]):
-            self.carry_over(self._parked.popleft())
+            self._keep(self._parked.popleft())
         new = self._share(self._new, ROUND_SECONDS, [])
-        begun = self._share(self._begun, ROUND_SECONDS * (BESIDE_NEWCOMERS if new else 1), new)
-        self._begun_bytes -= sum(task.memory_bytes for task in begun)
-        return new + begun
+        give_way = new and len(self._begun) <= A_FEW and not self._parked
+        return new + self._share(self._begun, ROUND_SECONDS * (BESIDE_NEWCOMERS if give_way else 1), new)
 
     def carry_over(self, task: Task) -> None:
         """For a task that its round did not finish."""
-        if self._has_room(task):
-            self._begun.append(task)
-            self._begun_bytes += task.memory_bytes
+        if task in self._residents or (not self._parked and self._has_room(task)):
+            self._keep(task)
         else:
             self.retire(task)
             task.start_again()
             self._parked.append(task)
 
+    def _keep(self, task: Task) -> None:
+        self._residents[task] = task.memory_bytes
+        self._begun.append(task)
+
     def _has_room(self, task: Task) -> bool:
-        return not self._begun or self._begun_bytes + task.memory_bytes <= BEGUN_MEMORY * self.memory.size
+        return (
+            not self._residents or sum(self._residents.values()) + task.memory_bytes <= BEGUN_MEMORY * self.memory.size
+        )
 
     def _place(self, task: Task) -> bool:
         if task.place is None:

@@ -3,19 +3,18 @@
 import asyncio
 import itertools
 import multiprocessing
-import os
-import signal
 import threading
 import time
 import traceback
 from collections import OrderedDict
 from collections.abc import Callable, Generator
 from contextlib import suppress
-from multiprocessing.connection import Connection, wait
+from multiprocessing.connection import Connection
 from typing import Any, Literal, TypeVar
 
 import psutil
 
+from gpu.children import live_as_long_as_parent
 from gpu.errors import DeviceError
 
 T = TypeVar("T")
@@ -169,8 +168,7 @@ class _Process:
 
 
 def _serve(pipe: Connection, prepare: Callable[[], object]) -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C reaches the whole group, and requests must still drain
-    threading.Thread(target=_follow_parent, daemon=True).start()
+    live_as_long_as_parent()
     prepare()
     turns: OrderedDict[int, tuple[Work[object], float]] = OrderedDict()  # with the time of its next report
     with suppress(EOFError, ConnectionError):
@@ -206,10 +204,3 @@ def _take_turn(work: Work[object], stop: bool) -> tuple[News, object]:
     except Exception as error:
         error.add_note(traceback.format_exc())  # pickling drops the traceback
         return "error", error
-
-
-def _follow_parent() -> None:
-    parent = multiprocessing.parent_process()
-    assert parent
-    wait([parent.sentinel])
-    os._exit(0)

@@ -1,0 +1,28 @@
+"""What every child process of the service does first."""
+
+import ctypes
+import multiprocessing
+import os
+import signal
+import sys
+import threading
+from collections.abc import Callable
+from multiprocessing.connection import wait
+
+PR_SET_PDEATHSIG = 1
+
+
+def live_as_long_as_parent(clean_up: Callable[[], None] = lambda: None) -> None:
+    """The process ends with its parent, even a killed one, whatever its main thread is stuck in."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C reaches the whole group, and requests must still drain
+    if sys.platform == "linux":  # a stopped process must be woken to see it
+        ctypes.CDLL(None).prctl(PR_SET_PDEATHSIG, signal.SIGCONT)
+    parent = multiprocessing.parent_process()
+    assert parent
+
+    def follow() -> None:
+        wait([parent.sentinel])
+        clean_up()
+        os._exit(0)
+
+    threading.Thread(target=follow, daemon=True).start()
