@@ -47,6 +47,7 @@ class Scheduler:
 
     def carry_over(self, task: Task) -> None:
         """For a task that its round did not finish."""
+        task.suspect = False  # or it could never run while newcomers do
         if task in self._residents or (not self._parked and self._has_room(task)):
             self._keep(task)
         else:
@@ -59,9 +60,8 @@ class Scheduler:
         self._begun.append(task)
 
     def _has_room(self, task: Task) -> bool:
-        return (
-            not self._residents or sum(self._residents.values()) + task.memory_bytes <= BEGUN_MEMORY * self.memory.size
-        )
+        held = sum(self._residents.values())
+        return not held or held + task.memory_bytes <= BEGUN_MEMORY * self.memory.size
 
     def _place(self, task: Task) -> bool:
         if task.place is None:
