@@ -29,5 +29,5 @@ VOLUME /cache
 EXPOSE 8000
 HEALTHCHECK --interval=5s --timeout=5s --start-period=60s \
     CMD ["python3", "-c", "import http.client, os; c = http.client.HTTPConnection('127.0.0.1', int(os.environ['TILEBROT_PORT'])); c.request('GET', '/health'); exit(c.getresponse().status != 200)"]
-ENTRYPOINT ["tini", "--", "tilebrot"]
+ENTRYPOINT ["tini", "-s", "--", "tilebrot"]
 CMD ["serve"]
