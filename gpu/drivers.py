@@ -31,6 +31,11 @@ def use(library: str, scratch: str) -> None:
     os.environ["OPENBLAS_NUM_THREADS"] = "1"  # NumPy would start a thread for each core, in every worker
 
 
+def restore_scratch() -> None:
+    """Someone may have emptied the cache folder, and PoCL compiles nothing without its part of it."""
+    Path(os.environ["POCL_CACHE_DIR"]).mkdir(parents=True, exist_ok=True)
+
+
 def _without_spaces(library: Path, scratch: str) -> str:
     """Intel's runtime finds its folder by splitting /proc/self/maps at blanks, so it may need a stand-in for it."""
     if sys.platform != "linux" or " " not in str(library.resolve()):

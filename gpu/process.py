@@ -6,14 +6,11 @@ import shutil
 import signal
 import socket
 import sys
-import tempfile
-import time
 import traceback
 from contextlib import suppress
 from functools import partial
 from multiprocessing.heap import Arena
 from multiprocessing.util import Finalize
-from pathlib import Path
 
 import psutil
 
@@ -23,9 +20,9 @@ from gpu.cuts import BAND_BYTES
 from gpu.devices import Device
 from gpu.errors import DeviceError
 from gpu.options import Options
+from gpu.scratch import Scratch
 
 SHARED_BYTES = 16 * BAND_BYTES
-STALE_SCRATCH_SECONDS = 86_400
 
 
 class WorkerProcess:
@@ -35,8 +32,8 @@ class WorkerProcess:
         arena = _nameless_memory(SHARED_BYTES)
         self.shared = memoryview(arena.buffer)
         self.channel, far_end = socket.socketpair()
-        self._scratch = _scratch_folder(options.cache_dir)
-        arguments = far_end, arena, device, options, self._scratch
+        self._scratch = Scratch(options.cache_dir)
+        arguments = far_end, arena, device, options, self._scratch.path
         self._process = multiprocessing.get_context("spawn").Process(target=_main, args=arguments, daemon=True)
         self._process.start()
         Finalize(self, self._process.kill, exitpriority=0)  # at exit, multiprocessing would only send SIGTERM
@@ -56,7 +53,7 @@ class WorkerProcess:
     def bury(self) -> None:
         """Blocks until the killed process is gone."""
         self._process.join()
-        shutil.rmtree(self._scratch, ignore_errors=True)
+        self._scratch.remove()
 
 
 def _nameless_memory(size: int) -> Arena:
@@ -66,19 +63,6 @@ def _nameless_memory(size: int) -> Arena:
     descriptor = os.memfd_create("tilebrot-bands")
     os.ftruncate(descriptor, size)
     return Arena(size, descriptor)
-
-
-def _scratch_folder(cache_dir: Path) -> str:
-    """For PoCL's compiler. Containers often mount /tmp without leave to run code from it, so that comes second."""
-    try:
-        (cache_dir / "scratch").mkdir(parents=True, exist_ok=True)
-        for folder in (cache_dir / "scratch").iterdir():  # left by a service that was killed whole
-            with suppress(OSError):
-                if folder.stat().st_mtime < time.time() - STALE_SCRATCH_SECONDS:
-                    shutil.rmtree(folder)
-        return tempfile.mkdtemp(dir=cache_dir / "scratch")
-    except OSError:
-        return tempfile.mkdtemp(prefix="tilebrot-")
 
 
 def _main(channel: socket.socket, arena: Arena, device: Device, options: Options, scratch: str) -> None:

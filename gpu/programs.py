@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pyopencl as cl
 
+from gpu import drivers
 from gpu.sources import assemble
 
 BUILD_OPTIONS = ["-cl-denorms-are-zero", "-w"]  # some CPUs take a hundred times longer over denormals
@@ -18,6 +19,7 @@ warnings.filterwarnings("ignore", category=cl.CompilerWarning)  # Intel's build 
 
 def build(context: cl.Context, file: Path, macros: Mapping[str, int], cache_dir: Path) -> cl.Program:
     (device,) = context.devices
+    drivers.restore_scratch()
     source = assemble(file, macros)
     identity = (device.platform.version, device.name, device.version, device.driver_version, BUILD_OPTIONS, source)
     name = hashlib.sha256(repr((identity, device.native_vector_width_float)).encode()).hexdigest()[:32]

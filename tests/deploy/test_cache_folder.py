@@ -39,3 +39,4 @@ def test_a_folder_that_is_damaged_and_then_removed(start_server, tmp_path):
     shutil.rmtree(folder)
     check_tiles(server)
     work.check_tile(server.client, work.tile_near_i(150, down=2))
+    assert server.client.get("/v1/tiles/0/0/0.png?power=4").status_code == 200  # needs the compiler
