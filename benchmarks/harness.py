@@ -14,6 +14,8 @@ from typing import NamedTuple
 
 import httpx
 
+from gpu.devices import Device, discover, select
+from service.settings import load_settings
 from tests.support.server import Server
 
 HERE = Path(__file__).parent
@@ -25,6 +27,11 @@ class Load(NamedTuple):
     median_ms: float
     p99_ms: float
     errors: int
+
+
+def best_device() -> Device:
+    """The one that a service started here would use."""
+    return select(discover(), load_settings().devices)[0]
 
 
 @contextlib.contextmanager

@@ -18,11 +18,10 @@ from pathlib import Path
 import httpx
 from PIL import Image
 
-from benchmarks.harness import HERE, Load, print_table, tilebrot, uvicorn, wrk
+from benchmarks.harness import HERE, Load, best_device, print_table, tilebrot, uvicorn, wrk
 from gpu import drivers
-from gpu.devices import Device, discover, select
+from gpu.devices import Device
 from service.machine import cores
-from service.settings import load_settings
 
 HEAVY_TILE = "/v1/tiles/24/5269539/7835690.png?maxIterations=20000"  # in Seahorse Valley, with no interior
 SIZE_SAMPLE = 200
@@ -95,7 +94,7 @@ def main() -> None:
     parser.add_argument("--processes", type=int, help="Tilebrot's (default: its own choice)")
     parser.add_argument("--baseline-workers", type=int, nargs="+", help="to try (default: half the cores, and all)")
     options = parser.parse_args()
-    device = select(discover(), load_settings().devices)[0]
+    device = best_device()
     options.connections = options.connections or (16 if device.type == "cpu" else 128)
     count = options.seconds * (800 * cores() if device.type == "cpu" else 30_000)
     walk = [sys.executable, str(HERE / "tile_walk.py"), str(count), str(options.seed)]
