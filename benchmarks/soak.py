@@ -86,8 +86,10 @@ class Clients:
         self._port = port
         self._idle: list[tuple[asyncio.StreamReader, asyncio.StreamWriter]] = []
         self.outcomes: Counter[str] = Counter()
+        self.longest_wait = 0.0
 
     async def fetch(self, ask: Ask, patience: float | None = None) -> None:
+        started = time.monotonic()
         try:
             outcome = await self._exchange(ask, patience)
         except TimeoutError:
@@ -95,6 +97,7 @@ class Clients:
         except (OSError, asyncio.IncompleteReadError) as error:
             outcome = f"FAILED: {type(error).__name__}"
         self.outcomes[outcome] += 1
+        self.longest_wait = max(self.longest_wait, time.monotonic() - started)
         if outcome.startswith("FAILED"):
             print(outcome, ask.path, flush=True)
 
@@ -134,16 +137,19 @@ async def measure_capacity(server: Server, mix: Mix) -> float:
     return clients.outcomes["right"] / (time.monotonic() - started)
 
 
-async def offer(clients: Clients, mix: Mix, rate: float, seconds: float) -> None:
+async def offer(clients: Clients, mix: Mix, capacity: float, seconds: float) -> None:
     """Requests arrive by the clock, whatever became of earlier ones."""
     chance = random.Random(2)
     asking: set[asyncio.Task[None]] = set()
     last = started = time.monotonic()
+    owed = 0.0
     while last < started + seconds:
         await asyncio.sleep(0.02)
         now = time.monotonic()
-        due, last = int(now * rate) - int(last * rate), now
-        for _ in range(min(due, MOST_CONNECTIONS - len(asking))):
+        served = clients.outcomes["right"] / max(now - started, CAPACITY_SECONDS)  # a busy machine may speed up
+        due, owed = divmod(owed + OVERLOAD * max(capacity, served) * (now - last), 1)
+        last = now
+        for _ in range(min(int(due), MOST_CONNECTIONS - len(asking))):
             patience = chance.expovariate(4) if chance.random() < LEAVING_SHARE else None
             task = asyncio.create_task(clients.fetch(mix.next(), patience))
             asking.add(task)
@@ -156,7 +162,7 @@ async def soak(server: Server, minutes: int) -> bool:
     await measure_capacity(server, mix)  # compiles the kernels
     capacity = await measure_capacity(server, mix)
     clients = Clients(server.port)
-    load = asyncio.create_task(offer(clients, mix, OVERLOAD * capacity, 60 * minutes))
+    load = asyncio.create_task(offer(clients, mix, capacity, 60 * minutes))
     started, megabytes = time.monotonic(), []
     for minute in range(1, minutes + 1):
         await asyncio.sleep(started + 60 * minute - 1 - time.monotonic())
@@ -170,6 +176,7 @@ async def soak(server: Server, minutes: int) -> bool:
         ("Capacity", f"{capacity:.0f} tiles/s"),
         ("Offered", f"{clients.outcomes.total() / (60 * minutes):.0f} requests/s for {minutes} minutes"),
         *((f"Requests: {outcome}", f"{count:,}") for outcome, count in clients.outcomes.most_common()),
+        ("Longest wait", f"{clients.longest_wait:.1f} s"),
         ("Workers replaced", f"{restarts:.0f}"),
         (f"Memory at minute {settled}", f"{megabytes[settled - 1]:.0f} MB"),
         ("Memory at the end", f"{megabytes[-1]:.0f} MB"),
