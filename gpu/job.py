@@ -39,6 +39,12 @@ class View(NamedTuple):
         return min(self.pixel_width, self.pixel_height)
 
     @property
+    def depth(self) -> int:
+        """How many halvings of 1 make a pixel, give or take one."""
+        spacing = self.spacing
+        return int(spacing.denominator.bit_length() - spacing.numerator.bit_length())
+
+    @property
     def axes(self) -> tuple[complex, complex]:
         """The directions in the plane of a step to the right and of a step down."""
         quarters, rest = divmod(self.rotation, 90)  # so that right angles are exact

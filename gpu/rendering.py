@@ -13,6 +13,7 @@ from gpu.cuts import BAND_BYTES, PIECE_SAMPLES, Cut, cut, sampled_area
 from gpu.deep.precision import needs_reference
 from gpu.deep.references import Reference
 from gpu.deep.stored import LostReferenceError
+from gpu.errors import RefusedError
 from gpu.job import Auto, Formula, RenderJob, Summary, View, element_bytes
 from gpu.link import Link
 from gpu.loop import Variant
@@ -36,7 +37,6 @@ class Rendering:
         self._area = sampled_area(job.rows, job.columns, job.border)
         self._references: dict[int, Reference] = {}  # by matrix; a probe shares them with its picture
         self._reference_lock = asyncio.Lock()
-        self._began = False
         self._encoders, self._encoding_since = 0, 0.0
         self.summary = Summary(link.device.key, job.local_size or link.device.local_size)
 
@@ -77,33 +77,42 @@ class Rendering:
         return [encoded for part in parts for encoded in part]
 
     async def _band(self, job: RenderJob, matrix: int, part: Cut) -> Band:
-        """Runs a piece. Under `auto` it runs again, with a longer orbit, whenever it climbs to the end of one."""
-        summary, wanted = self.summary, job.max_iterations
-        ceiling = wanted.ceiling if isinstance(wanted, Auto) else 0
-        limit = min(ladder.FIRST_RUNG, ceiling) if isinstance(wanted, Auto) else wanted
-        lost_a_reference = False
-        while True:
-            reference = await self._reference(matrix, max(limit, min(ladder.FIRST_REACH, ceiling)))
-            reach = ladder.highest_rung(reference.reach, ceiling) if reference else ceiling
-            try:
-                band = await self._link.run(self._piece(job, job.views[matrix], part, limit, reach, reference))
-            except LostReferenceError:
-                if lost_a_reference:
-                    raise
-                lost_a_reference = True
-                self._references.pop(matrix, None)
-                continue
-            done = band.done
-            summary.kernel_seconds += done.kernel_seconds
-            if not self._began:
-                self._began, summary.queue_seconds = True, done.queue_seconds
-            undecided = done.undecided_pixels / (part.columns * part.rows)
-            if done.settled or done.limit >= ceiling or not ladder.worth_a_longer_orbit(done.limit, undecided):
-                summary.max_iterations = max(summary.max_iterations, done.limit)
-                summary.undecided_pixels += 0 if part.only_border else done.undecided_pixels
-                return band
+        wanted = job.max_iterations
+        if isinstance(wanted, Auto):
+            band = await self._climb(job, matrix, part, wanted.ceiling)
+        else:
+            band = await self._run(job, matrix, part, wanted, 0)
+        self.summary.max_iterations = max(self.summary.max_iterations, band.done.limit)
+        self.summary.undecided_pixels += 0 if part.only_border else band.done.undecided_pixels
+        return band
+
+    async def _climb(self, job: RenderJob, matrix: int, part: Cut, ceiling: int) -> Band:
+        """The worker climbs the ladder as far as the orbit reaches. Beyond that, the piece needs a longer one."""
+        band = await self._run(job, matrix, part, min(ladder.FIRST_RUNG, ceiling), ceiling)
+        while not band.done.settled and (limit := band.done.limit) < ceiling:
+            undecided = band.done.undecided_pixels / (part.columns * part.rows)
+            if not ladder.worth_a_longer_orbit(limit, undecided, job.views[matrix].depth):
+                break
             band.release()
-            limit = min(done.limit * ladder.CLIMB, ceiling)
+            try:
+                band = await self._run(job, matrix, part, min(limit * ladder.CLIMB, ceiling), ceiling)
+            except RefusedError:  # the budget cannot hold that orbit, and the limit was not the caller's choice
+                return await self._run(job, matrix, part, limit, 0)
+        return band
+
+    async def _run(self, job: RenderJob, matrix: int, part: Cut, limit: int, ceiling: int, retry: bool = True) -> Band:
+        reference = await self._reference(matrix, max(limit, min(ladder.FIRST_REACH, ceiling)))
+        reach = ladder.highest_rung(reference.reach, ceiling) if reference else ceiling
+        try:
+            band = await self._link.run(self._piece(job, job.views[matrix], part, limit, reach, reference))
+        except LostReferenceError:
+            if not retry:
+                raise
+            self._references.pop(matrix, None)
+            return await self._run(job, matrix, part, limit, ceiling, retry=False)
+        self.summary.kernel_seconds += band.done.kernel_seconds
+        self.summary.queue_seconds = self.summary.queue_seconds or band.done.queue_seconds  # its first piece's wait
+        return band
 
     async def _reference(self, matrix: int, iterations: int) -> Reference | None:
         view, formula = self._job.views[matrix], self._job.formula

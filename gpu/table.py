@@ -48,8 +48,7 @@ def plane(view: View, formula: Formula, antialias: int, reference: "Reference | 
     lengths = [view.re, view.im, view.pixel_width, view.pixel_height]
     exponent = 0
     if reference is not None:
-        spacing = view.spacing
-        exponent = spacing.numerator.bit_length() - spacing.denominator.bit_length()
+        exponent = -view.depth
         lengths[:2] = view.re - reference.re, view.im - reference.im
         per_unit = mpq(2) ** -exponent
         lengths = [length * per_unit for length in lengths]

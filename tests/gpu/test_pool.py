@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from gmpy2 import mpq
 
+from gpu import ladder
 from gpu.devices import discover
 from gpu.errors import RefusedError
 from gpu.job import Auto, Formula
@@ -77,3 +78,12 @@ def test_what_the_device_lacks_is_refused_by_name(renderer, field, wrong):
     with pytest.raises(RefusedError) as refusal:
         renderer.array(WHOLE, 4, 4, 10, **wrong)
     assert refusal.value.field == field
+
+
+def test_auto_is_served_at_the_limit_that_the_orbit_budget_allows(cache_dir, tmp_path):
+    (tmp_path / "kernels").symlink_to(cache_dir / "kernels")
+    cusp = job_of({"re": "0.25", "im": "0", "span": "1e-50"}, 4, 6, Auto())
+    with renderer_on(discover()[0], tmp_path, orbit_bytes=2**26) as renderer:
+        _, summary = renderer.run(renderer.render(cusp))
+        assert ladder.FIRST_REACH <= summary.max_iterations < ladder.LONG_ORBIT
+        assert summary.undecided_pixels > 0
