@@ -41,7 +41,7 @@ class Buffers:
                 events.append(self._write(self.palettes, 4 * start, colors.palette_table(palette)))
             if task.piece.elements:
                 assert task.place is not None
-                events.append(self._write(self.memory, task.place + task.elements_at, task.piece.elements))
+                events.append(self._write(self.memory, task.place + task.layout.elements, task.piece.elements))
             rows.append(task.table_row(self._palette_slots[palette]))
         return [*events, self._write(self.table, 0, b"".join(rows))]
 

@@ -73,9 +73,8 @@ class Launcher:
         try:
             arguments = compiled.loop.arguments(queue, piece.reference, piece.formula)
             compiled.kernel.set_args(self._buffers.table, self._buffers.memory, *arguments)
-            size = global_size(
-                piece.columns, max(task.piece.rows for task in group), compiled.loop.block, piece.local_size
-            )
+            rows = max(task.piece.rows for task in group)
+            size = global_size(piece.columns, rows, compiled.loop.block, piece.local_size)
             return cl.enqueue_nd_range_kernel(
                 queue, compiled.kernel, (*size, len(group)), (*piece.local_size, 1), (0, 0, first)
             )
@@ -106,7 +105,7 @@ class Launcher:
 
 def _charge(tasks: Sequence[Task], seconds: float) -> float:
     """Shares a launch's time out by size."""
-    a_byte = seconds / sum(task.memory_bytes or 1 for task in tasks)
+    a_byte = seconds / sum(task.memory_bytes for task in tasks)
     for task in tasks:
-        task.kernel_seconds += a_byte * (task.memory_bytes or 1)
+        task.kernel_seconds += a_byte * task.memory_bytes
     return seconds

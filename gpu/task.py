@@ -1,10 +1,12 @@
 """A piece in a worker's hands, and how far it has come."""
 
 import time
+from itertools import accumulate
+from typing import NamedTuple, Self
 
 from gpu import ladder, table
 from gpu.engine import LoopKernel
-from gpu.messages import Done, Submit
+from gpu.messages import Done, Piece, Submit
 from gpu.ranges import global_size
 from gpu.space import aligned
 
@@ -12,32 +14,43 @@ VECTOR_SAMPLES = 32  # one running sample can keep a warp, or a CPU's vectors, a
 ALL = 2**32 - 1
 
 
+class Layout(NamedTuple):
+    """Where a piece's arrays begin in its stretch of the device's memory, in a Slice's order, and where it ends."""
+
+    outcomes: int
+    slopes: int
+    states: int
+    elements: int
+    end: int
+
+    @classmethod
+    def of(cls, piece: Piece, kernel: LoopKernel | None) -> Self:
+        outcomes = slopes = states = 0
+        if kernel and piece.variant:
+            across, down = global_size(piece.columns, piece.rows, (1, 1), kernel.loop.block)  # in whole blocks
+            outcomes, states = 8 * piece.columns * piece.rows, across * down * kernel.loop.state_bytes
+            slopes = outcomes if piece.variant.derivative else 0
+        return cls(0, *accumulate(map(aligned, (outcomes, slopes, states, piece.element_bytes))))
+
+
 class Task:
     def __init__(self, order: Submit, kernel: LoopKernel | None, arrived: float) -> None:
         self.number, self.piece, self.suspect = order
         self.kernel = kernel
-        self.error: Exception | None = None
-        piece = self.piece
-        self.samples = piece.columns * piece.rows
-        self.limit = piece.limit
+        self.layout = Layout.of(self.piece, kernel)
+        self.samples = self.piece.columns * self.piece.rows
+        self.limit = self.piece.limit
         self.place: int | None = None  # in the device's memory
         self.band = self.steps = 0  # for the coming launch
         self.kernel_seconds = 0.0
+        self.error: Exception | None = None
         self._arrived, self._queue_seconds = arrived, 0.0
-        self._tolerated = ladder.tolerated(self.samples) if piece.limit < piece.ceiling else ALL
+        self._tolerated = ladder.tolerated(self.samples) if self.limit < self.piece.ceiling else ALL
         self.start_again()
 
-        slope_bytes = state_bytes = 0
-        if kernel and piece.variant:
-            across, down = global_size(piece.columns, piece.rows, (1, 1), kernel.loop.block)
-            slope_bytes, state_bytes = (
-                8 * self.samples * piece.variant.derivative,
-                across * down * kernel.loop.state_bytes,
-            )
-        self.elements_at = aligned(8 * self.samples)
-        self._slopes_at = self.elements_at + aligned(piece.element_bytes)
-        self._states_at = self._slopes_at + aligned(slope_bytes)
-        self.memory_bytes = self._states_at + state_bytes
+    @property
+    def memory_bytes(self) -> int:
+        return self.layout.end
 
     def start_again(self) -> None:
         self.resumed = False
@@ -48,7 +61,7 @@ class Task:
         assert self.place is not None
         if not self._queue_seconds:
             self._queue_seconds = time.perf_counter() - self._arrived
-        places = ((self.place + offset) // 8 for offset in (0, self._slopes_at, self._states_at, self.elements_at))
+        places = ((self.place + offset) // 8 for offset in self.layout[:-1])
         counted = self.piece.ceiling > 0
         launch = table.SLICE.pack(
             *places, self.band, palette, self.limit, self.steps, self._tolerated, self.resumed, counted

@@ -41,7 +41,9 @@ INLINE ulong distance_bits(float exponent, uint bytes)
     int whole = (int)(exponent + 1023) - 1023;
     float rest = (exponent - whole) * M_LN2_F;
     float mantissa = 1 + rest * (1 + rest * (0.5f + rest * (1 / 6.0f + rest * (1 / 24.0f + rest * (1 / 104.0f)))));
-    if (bytes == 8) return ((ulong)(as_uint(min(mantissa, 1.9999999f)) - as_uint(1.0f)) << 29) + ((ulong)(whole + 1023) << 52);
+    mantissa = clamp(mantissa, 1.0f, 1.9999999f); // `whole` may have been rounded up
+    ulong mantissa_bits = as_uint(mantissa) - as_uint(1.0f);
+    if (bytes == 8) return (ulong)(whole + 1023) << 52 | mantissa_bits << 29;
     float distance = whole > 127 ? FLT_MAX : whole < -126 ? FLT_MIN : mantissa * as_float((whole + 127) << 23);
-    return bytes == 4 ? as_uint(min(distance, FLT_MAX)) : half_bits(clamp(distance, 0x1p-24f, 65504.0f));
+    return bytes == 4 ? as_uint(distance) : half_bits(clamp(distance, 0x1p-24f, 65504.0f));
 }

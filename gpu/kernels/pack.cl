@@ -24,30 +24,31 @@ INLINE bool row_is_constant(const Frame *frame, uint row)
 }
 
 // The one definition of a border: the nearest source element, or the constant.
-#define bordered(type, frame, source, constant_row, column)                                           \
-    ((constant_row) || (!(frame)->replicate && (uint)(column) - (frame)->left >= (frame)->source_columns)   \
-         ? *(const type *)(frame)->constant_element                                                   \
+#define bordered(type, frame, source, constant_row, column)                                                     \
+    ((constant_row) || (!(frame)->replicate && (uint)(column) - (frame)->left >= (frame)->source_columns)       \
+         ? *(const type *)(frame)->constant_element                                                             \
          : (source)[clamp((int)(column) - (frame)->left, 0, (int)(frame)->source_columns - 1)])
 
-#define pack_rows(type, frame, elements, band)                                                                     \
-    EACH_ROW(row, (frame)->matrices * (frame)->rows) {                                                             \
-        global const type *source = (global const type *)(elements) + source_row(frame, row) * (frame)->source_columns; \
-        global type *target = (global type *)((band) + row * (frame)->row_bytes);                                  \
-        bool constant_row = row_is_constant(frame, row);                                                           \
-        if (!constant_row && (frame)->columns == (frame)->source_columns && !(frame)->left) {                      \
-            EACH_COLUMN(column, (frame)->columns) target[column] = source[column];                                 \
-        } else {                                                                                                   \
-            EACH_COLUMN(column, (frame)->columns) target[column] = bordered(type, frame, source, constant_row, column); \
-        }                                                                                                          \
-        EACH_COLUMN(spare, (frame)->row_bytes / sizeof(type) - (frame)->columns)                                   \
-            target[(frame)->columns + spare] = (type){0};                                                          \
+#define pack_rows(type, frame, elements, band)                                                                  \
+    EACH_ROW(row, (frame)->matrices * (frame)->rows) {                                                          \
+        uint columns = (frame)->columns, source_columns = (frame)->source_columns;                              \
+        global const type *source = (global const type *)(elements) + source_row(frame, row) * source_columns;  \
+        global type *target = (global type *)((band) + row * (frame)->row_bytes);                               \
+        bool constant_row = row_is_constant(frame, row);                                                        \
+        if (!constant_row && columns == source_columns && !(frame)->left) {                                     \
+            EACH_COLUMN(column, columns) target[column] = source[column];                                       \
+        } else {                                                                                                \
+            EACH_COLUMN(column, columns) target[column] = bordered(type, frame, source, constant_row, column);  \
+        }                                                                                                       \
+        EACH_COLUMN(spare, (frame)->row_bytes / sizeof(type) - columns) target[columns + spare] = (type){0};    \
     }
 
 INLINE void store_filtered(global uchar *line, size_t column, uint color, uint predicted, const uint channels)
 {
     // Four subtractions of bytes in one word: the top bits are set, so that nothing borrows across, and mended after.
     uint change = ((color | 0x80808080) - (predicted & 0x7F7F7F7F)) ^ ((color ^ ~predicted) & 0x80808080);
-    UNROLLED for (uint channel = 0; channel < channels; channel++) line[1 + column * channels + channel] = change >> 8 * channel;
+    UNROLLED for (uint channel = 0; channel < channels; channel++)
+        line[1 + column * channels + channel] = change >> 8 * channel;
 }
 
 // A band's first row is filtered against its left, so that bands need nothing from each other.
@@ -62,7 +63,8 @@ INLINE void pack_scanlines(Sweep sweep, const Frame *frame, global const uint *e
         bool constant_row = row_is_constant(frame, row), constant_above = row_is_constant(frame, above);
         EACH_COLUMN(column, 1) line[0] = row ? PNG_FILTER_UP : PNG_FILTER_SUB;
         if (row && !constant_row && !constant_above && frame->columns == frame->source_columns) {
-            EACH_COLUMN(column, frame->columns) store_filtered(line, column, source[column], source_above[column], channels);
+            EACH_COLUMN(column, frame->columns)
+                store_filtered(line, column, source[column], source_above[column], channels);
             continue;
         }
         EACH_COLUMN(column, frame->columns) {
