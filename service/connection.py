@@ -12,6 +12,7 @@ from service.settings import Settings
 
 LONGEST_URL = 2**16 - 1  # all that the parser takes
 LARGEST_HEAD = 2**18  # a Referer may be as long as the URL
+MOST_PIPELINED = 2**16  # bytes read ahead of the request that is being answered
 
 _OFFER_OF_HTTP2 = re.compile(rb"\r\nupgrade: *h2c(?=\r|$)", re.IGNORECASE)
 
@@ -21,6 +22,7 @@ class Connection(HttpToolsProtocol):
         super().__init__(**arguments)
         self._settings = settings
         self._stalled: asyncio.TimerHandle | None = None
+        self._pipelined = 0
         self.url = b""
         self.lost = False
         # The gate finds this object in each scope and names the task to cancel, which is far cheaper than a second
@@ -52,7 +54,10 @@ class Connection(HttpToolsProtocol):
         if self._idle and b"h2c" in data:  # Java's client offers HTTP/2, upon which the parser would drop the body
             head, blank, body = data.partition(b"\r\n\r\n")
             data = _OFFER_OF_HTTP2.sub(b"", head) + blank + body
+        self._pipelined = self._pipelined + len(data) if self.pipeline else len(data)
         super().data_received(data)
+        if self.pipeline and self._pipelined <= MOST_PIPELINED:
+            self.flow.resume_reading()  # uvicorn stops at a second request, and so would not see the client leave
         scope: Any = self.scope or {}
         if "method" not in scope:  # the head goes on
             scope["head_bytes"] = scope.get("head_bytes", 0) + len(data)

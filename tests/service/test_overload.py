@@ -56,6 +56,13 @@ def test_a_large_render_keeps_out_other_large_ones_only(tight):
         assert tight.render(REGION, 200, 200, maxIterations=50).status_code == 200
 
 
+def test_a_client_that_pipelines_and_leaves_stops_its_work(tight):
+    with tight.send("GET", f"/v1/tiles/9/256/256.raw?{ENDLESS}") as client:
+        client.sendall(b"GET /health HTTP/1.1\r\n\r\n" * 3)
+        wait_until(lambda: tight.metric("renders_in_progress"))
+    wait_until(lambda: not tight.metric("renders_in_progress"), 30)  # long before the deadline
+
+
 def test_an_abandoned_render_gives_its_memory_back(tight):
     def resident():
         return psutil.Process(tight.process.pid).memory_info().rss
