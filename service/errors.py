@@ -74,6 +74,8 @@ def _field_error(error: Mapping[str, Any], skip: int) -> tuple[str, str]:
             return field, "is required"
         case "model_type" | "model_attributes_type":
             return field, "must be a JSON object"
+        case "too_short" if error["input"] == []:
+            return field, "is an empty list; give one item or more"
         case _ if error["msg"].startswith("Input should"):
             return field, f"{error['msg'].replace('Input should', 'must')}, not {printable(error['input'])}"
         case _:

@@ -3,6 +3,7 @@
 import hashlib
 import importlib.metadata
 import json
+import math
 from functools import cache
 from typing import NamedTuple
 
@@ -27,6 +28,7 @@ Headers = list[tuple[bytes, bytes]]
 
 DEFAULT_TYPES: dict[Value, DataType] = {"count": "int32", "smooth": "float64", "distance": "float32", "color": "rgba8"}
 MOST_SMOOTH_IN_FLOAT16 = 65_000
+MOST_SAMPLES_IN_A_ROW = 2**20  # a device takes whole rows, and must have room for one
 FEW_REGIONS = 16
 
 _DEFAULT_INSIDE = {"smooth": "inf", "distance": "0", "color": "000000"}
@@ -40,7 +42,7 @@ class Plan(NamedTuple):
     encoder: Encoder
     samples: int
     headers: Headers  # those that are known before rendering
-    digest: bytes  # of everything here that decides the bytes of the result
+    digest: bytes  # of everything here that decides the answer
 
     def job(self, *views: View) -> RenderJob:
         return RenderJob(views, *self.template[1:])
@@ -84,9 +86,10 @@ def make_plan(
 
     strides = descriptor.strides(element_bytes(data_type))
     if (size := matrices * strides.matrix_bytes) > limits.max_output_bytes:
-        raise RefusedError(
-            "descriptor", f"takes {size:,} bytes; the most is {limits.max_output_bytes:,}, so ask for it in parts"
-        )
+        too_much = f"makes {size:,} bytes of output; the most is {limits.max_output_bytes:,}"
+        if field := descriptor.stride_field:
+            raise RefusedError(f"descriptor.{field}", f"{too_much}, so pad less or ask for it in parts")
+        raise RefusedError("descriptor", f"{too_much}, so ask for fewer rows or columns, or a narrower dataType")
     transparent = any(element[3:] != b"\xff" for element in (inside, frame.element) if element)
     encoder = _encoder(format, descriptor, data_type, batch, transparent)
     template = RenderJob(
@@ -110,7 +113,7 @@ def make_plan(
         headers.append(descriptor_header(descriptor, matrices, data_type, *strides))
     if border:
         headers.append(valid_area_header(frame.left, frame.top, width, height))
-    digest = hashlib.blake2b(repr((_version(), format, batch, template)).encode(), digest_size=16).digest()
+    digest = hashlib.blake2b(repr((_version(), headers, batch, template)).encode(), digest_size=16).digest()
     return Plan(template, format, encoder, samples, headers, digest)
 
 
@@ -168,12 +171,16 @@ def _count_samples(descriptor: Descriptor, matrices: int, antialias: int, limits
             raise RefusedError(f"descriptor.{name}", f"is {side:,} with any border; the most is {limits.max_side:,}")
     if (pixels := matrices * descriptor.rows * descriptor.columns) > limits.max_pixels:
         raise RefusedError(
-            "descriptor", f"has {pixels:,} pixels in all; the most is {limits.max_pixels:,}, so ask for it in parts"
+            "descriptor",
+            f"its rows, columns and matrices make {pixels:,} pixels; "
+            f"the most is {limits.max_pixels:,}, so ask for it in parts",
         )
     if (samples := pixels * antialias**2) > limits.max_samples:
         raise RefusedError(
             "antialias", f"makes {samples:,} samples; the most is {limits.max_samples:,}, so lower it or the size"
         )
+    if antialias > (most := max(1, math.isqrt(MOST_SAMPLES_IN_A_ROW // descriptor.columns))):
+        raise RefusedError("antialias", f"may be at most {most} with {descriptor.columns:,} columns")
     return samples
 
 

@@ -34,7 +34,7 @@ async def serve_tile(request: Request, plan: Plan, view: View) -> Answer:
     key = _key(plan, view)
     validators = [(b"etag", b'W/"%s"' % key), (b"cache-control", service.cache_control)]
     if (known := asked.get(b"if-none-match")) and (b'"%s"' % key in known or known == b"*"):
-        return Answer(request, (), validators, None, 304)
+        return Answer(request, (), [*validators, _HIT], None, 304)
 
     work: Summary | None = None
 

@@ -34,9 +34,11 @@ class Layer(NamedTuple):
 @lru_cache(maxsize=256)
 def _layer(service: Service, extension: str, query: bytes) -> Layer:
     settings = service.settings
-    if extension.lower() not in EXTENSIONS:
+    if not (format := EXTENSIONS.get(extension.lower())):
         raise RefusedError("extension", f"must be png, jpg, webp, raw or npy, not {printable(extension)}")
     fields = parse_query(query, TileQuery, settings)
+    if fields.format not in (None, format):
+        raise RefusedError("format", f"is {fields.format}, but the extension asks for {format}; leave it out")
     if fields.tile_size > settings.max_tile_size:
         raise RefusedError("tileSize", f"must be at most {settings.max_tile_size}; /v1/render takes larger pictures")
     border = fields.border_fields()
@@ -46,7 +48,7 @@ def _layer(service: Service, extension: str, query: bytes) -> Layer:
     shape = {"rows": top + fields.tile_size + bottom, "columns": left + fields.tile_size + right}
     descriptor = Descriptor.read(shape | fields.model_dump(include=set(RowFields.model_fields)))
     with query_spelling():
-        plan = make_plan(fields, descriptor, EXTENSIONS[extension.lower()], border, settings, tile=True)
+        plan = make_plan(fields, descriptor, format, border, settings, tile=True)
     return Layer(plan, fields.tile_size, mpq(settings.max_coordinate))
 
 

@@ -15,7 +15,7 @@ AnyBorderMode = Annotated[BorderMode, any_case()]
 
 _MODE = "constant, replicate (the nearest valid pixel) or extend (more of the fractal)"
 _VALUE = "The constant: a number, or rrggbbaa for colour. By default 0"
-_SIZE = "Pixels on every side, in place of the single sides"
+_SIZE = "Pixels on each side that is not given by itself"
 
 
 class BorderFields(Model):
@@ -32,17 +32,15 @@ class BorderFields(Model):
     @property
     def sides(self) -> tuple[int, int, int, int]:
         """Top, right, bottom and left."""
-        if self.size is None:
-            return self.top or 0, self.right or 0, self.bottom or 0, self.left or 0
-        if {self.top, self.right, self.bottom, self.left} != {None}:
-            raise RefusedError("border", "give either one size for every side or the single sides, not both")
-        return self.size, self.size, self.size, self.size
+        given = self.top, self.right, self.bottom, self.left
+        top, right, bottom, left = ((self.size or 0) if side is None else side for side in given)
+        return top, right, bottom, left
 
     def for_elements(self, dtype: np.dtype[Any]) -> Border:
         if self.mode == "constant":
             return Border(self.mode, *self.sides, pack_element(self.value or "0", dtype, "border.value"))
-        if self.value is not None:
-            raise RefusedError("border.value", f"is for the mode constant, but the mode is {self.mode}")
+        if self.value is not None and "mode" not in self.model_fields_set:
+            raise RefusedError("border.value", "is for the mode constant, so give that mode too; the default is extend")
         return Border(self.mode, *self.sides)
 
 

@@ -29,8 +29,8 @@ class Descriptor(RowFields):
 
     @property
     def stride_field(self) -> str | None:
-        """The name of a field that sets a stride, if any does."""
-        given = {"rowBytes": self.row_bytes, "rowAlignment": self.row_alignment, "matrixBytes": self.matrix_bytes}
+        """The name of the field that sets the longest stride, if any sets one."""
+        given = {"matrixBytes": self.matrix_bytes, "rowBytes": self.row_bytes, "rowAlignment": self.row_alignment}
         return next((name for name, value in given.items() if value), None)
 
     def strides(self, size: int, step: int | None = None) -> Strides:

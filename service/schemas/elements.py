@@ -54,7 +54,7 @@ def _color(text: str) -> bytes:
 
 
 def _number(text: str, dtype: np.dtype[Any]) -> object:
-    if dtype.kind == "c" and text.endswith("j"):
+    if dtype.kind == "c" and text.endswith(("j", "j)")):
         try:
             parts = complex(text.replace(" ", "+"))  # a query turns + into a space
         except ValueError:

@@ -2,7 +2,7 @@
 
 import functools
 from decimal import Decimal
-from typing import Annotated, Self
+from typing import Annotated, Any, Self
 
 from gmpy2 import mpq
 from pydantic import Discriminator, Field, Tag, ValidationInfo, model_validator
@@ -35,6 +35,16 @@ class EdgeRegion(Model):
     cx2: Coordinate = Field(description="The right edge")
     cy2: Coordinate = Field(description="The top edge")
 
+    @model_validator(mode="before")
+    @classmethod
+    def _refuse_mixed_forms(cls, data: Any) -> Any:
+        if isinstance(data, dict) and (strays := [name for name in CenterRegion.model_fields if name in data]):
+            raise ValueError(
+                f"has {', '.join(strays)} beside its edges; give either cx1, cy1, cx2 and cy2 alone, "
+                "or re, im and span with any rotation and mirror"
+            )
+        return data
+
     @model_validator(mode="after")
     def _check_sides(self, info: ValidationInfo) -> Self:
         limits = Reading.of(info).limits
@@ -57,7 +67,7 @@ def _rational(limit: Decimal) -> mpq:
 
 
 def _form(value: object) -> str:
-    has_edges = isinstance(value, dict) and not value.keys().isdisjoint(("cx1", "cy1", "cx2", "cy2"))
+    has_edges = isinstance(value, dict) and not value.keys().isdisjoint(EdgeRegion.model_fields)
     return "<edges>" if has_edges or isinstance(value, EdgeRegion) else "<center>"
 
 

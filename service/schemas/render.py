@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Field, PlainValidator, WithJsonSchema
 
-from gpu.job import MAX_ANTIALIAS, MAX_ITERATIONS, Shading, Value
+from gpu.job import MAX_ITERATIONS, Shading, Value
 from service.schemas.base import Model, any_case, printable
 from service.schemas.border import BorderFields
 from service.schemas.descriptor import Descriptor
@@ -61,6 +61,8 @@ ColorPeriod = Annotated[
         {"anyOf": [{"type": "number", "minimum": SHORTEST_PERIOD, "maximum": LONGEST_PERIOD}, {"const": "fit"}]}
     ),
 ]
+AnyFormat = Annotated[Format, any_case(jpg="jpeg")]
+Power = Annotated[int, Field(ge=2, le=16), WHOLE]
 LocalSize = Annotated[tuple[Positive, Positive], BeforeValidator(_local_size)]
 DeviceKey = Annotated[str, Field(max_length=200), AfterValidator(str.strip)]
 
@@ -73,7 +75,7 @@ class RenderFields(Model):
     )
     max_iterations: MaxIterations = Field("auto", description="The iteration limit, or auto to let the picture decide")
     escape_radius: Annotated[float, Field(ge=2, le=1e6), REAL] = 256.0
-    power: Annotated[int, Field(ge=2, le=16), WHOLE] = Field(2, description="One step is z = z^power + c")
+    power: Power = Field(2, description="One step is z = z^power + c")
     julia_re: Coordinate | None = Field(None, description="With juliaIm, the constant c of a Julia set")
     julia_im: Coordinate | None = None
     inside_value: Element | None = Field(
@@ -87,7 +89,7 @@ class RenderFields(Model):
     )
     color_offset: Annotated[float, REAL] = Field(0.0, description="Shifts the palette, in cycles")
     shading: Annotated[Shading, any_case()] = "none"
-    antialias: Annotated[int, Field(ge=1, le=MAX_ANTIALIAS), WHOLE] = Field(
+    antialias: Annotated[int, Field(ge=1, le=16), WHOLE] = Field(
         1, description="Averages n x n samples for each pixel's colour"
     )
     device: DeviceKey | None = Field(None, description="A key from /v1/devices. By default, the best device")
@@ -97,7 +99,7 @@ class RenderFields(Model):
 class RenderRequest(RenderFields):
     region: Regions = Field(description="Where to draw. A list of regions gives one matrix each")
     descriptor: Descriptor
-    format: Annotated[Format, any_case(jpg="jpeg")] | None = Field(
+    format: AnyFormat | None = Field(
         None, description="By default raw if a stride is given, else npy if numbers are asked for, else png"
     )
     border: BorderFields | None = None

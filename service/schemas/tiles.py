@@ -11,7 +11,7 @@ from service.schemas.base import printable
 from service.schemas.border import BorderQuery
 from service.schemas.descriptor import RowFields
 from service.schemas.numbers import Positive
-from service.schemas.render import Format, LocalSize, RenderFields
+from service.schemas.render import AnyFormat, Format, LocalSize, RenderFields
 
 EXTENSIONS: dict[str, Format] = {
     "png": "png",
@@ -30,6 +30,7 @@ class TileQuery(BorderQuery, RowFields, RenderFields):
     local_size: Annotated[LocalSize, WithJsonSchema({"type": "string", "pattern": r"^\d+x\d+$"})] | None = Field(
         None, description="The work-group's shape, such as 8x8. By default, tuned for the device"
     )
+    format: AnyFormat | None = Field(None, description="If given, it must be the one that the extension names")
     near: str | None = Field(None, max_length=1024, description="A hint for load balancers; it changes nothing here")
 
 

@@ -78,7 +78,9 @@ def test_npy_in_any_type_and_order(server, dtype):
         assert response.content == npy_bytes(array)
 
 
-@pytest.mark.parametrize(("dtype", "value"), [("c16", "1.5-2j"), ("?", "True"), (">f2", "-inf"), ("G", "0.5")])
+@pytest.mark.parametrize(
+    ("dtype", "value"), [("c16", "1.5-2j"), ("c8", "(1+2j)"), ("?", "True"), (">f2", "-inf"), ("G", "0.5")]
+)
 def test_constants_of_unusual_types(server, dtype, value):
     query = {"border": 1, "borderMode": "constant", "borderValue": value}
     response = server.client.post("/v1/borders", params=query, content=npy_bytes(np.zeros((3, 3), dtype)), headers=NPY)

@@ -58,7 +58,15 @@ def test_a_border_is_added_round_the_tile(server):
     assert np.array_equal(replicated, np.pad(block[1][1], 2, "edge"))
 
 
-@pytest.mark.parametrize("fields", [{"shading": "none"}, {"shading": "edges"}, {"shading": "relief", "antialias": 2}])
+def test_single_sides_override_a_size_and_only_constant_reads_a_value(server):
+    fields = {"tileSize": 16, "maxIterations": 150, "format": "npy"}
+    plain = as_array(get_tile(server, "3/2/3.npy", **fields))
+    framed = get_tile(server, "3/2/3.npy", border=2, borderTop=0, borderMode="replicate", borderValue=7, **fields)
+    assert np.array_equal(as_array(framed), np.pad(plain, ((0, 2), (2, 2)), "edge"))
+    assert "x-valid-area" in get_tile(server, "3/2/3.npy", border=0, **fields).headers  # though `plain` is cached
+
+
+@pytest.mark.parametrize("fields", [{"shading": "none"}, {"shading": "edges"}, {"shading": "relief", "antialias": 16}])
 def test_four_stitched_tiles_equal_one_render(server, fields):
     fields = fields | {"maxIterations": 150}
     rows = [[as_array(get_tile(server, f"4/{x}/{y}.png", tileSize=32, **fields)) for x in (4, 5)] for y in (6, 7)]
@@ -76,7 +84,7 @@ def test_the_cache_and_the_etag_spare_the_device(server):
     )
     assert server.metric("batch_size_count") == launches
     assert (first.headers["x-cache"], again.headers["x-cache"], again.content) == ("miss", "hit", first.content)
-    assert (unchanged.status_code, unchanged.content) == (304, b"")
+    assert (unchanged.status_code, unchanged.headers["x-cache"], unchanged.content) == (304, "hit", b"")
     assert first.headers["etag"] == again.headers["etag"] == unchanged.headers["etag"]
     assert first.headers["etag"].startswith('W/"') and "max-age" in unchanged.headers["cache-control"]
 
