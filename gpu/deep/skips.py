@@ -64,7 +64,7 @@ class _Run(NamedTuple):
     shear: Reals
 
     def at(self, which: Indices) -> "_Run":
-        return _Run(*(field.take(which, axis=-1) for field in self))
+        return _Run._make(field.take(which, axis=-1) for field in self)
 
 
 def build_tables(orbit: Orbit) -> dict[str, NDArray[Any]]:
@@ -126,7 +126,7 @@ def _all_runs(orbit: Orbit, steps: int) -> Iterator[_Run]:
             yield joined
         rests.append(run)
     if rests:
-        run = _Run(*(np.concatenate(fields, axis=-1) for fields in zip(*rests, strict=True)))
+        run = _Run._make(np.concatenate(fields, axis=-1) for fields in zip(*rests, strict=True))
         while len(run.start) > (STOPS if orbit.ending == "capped" else 1):
             run, joined = _join_some(orbit, run)
             yield joined

@@ -103,11 +103,13 @@ INLINE void drop_out(Swarm *swarm, Pass *pass, mask lanes, Complex delta, Coarse
     pass->lanes &= !lanes;
 }
 
-// The lanes to rebase. Those that stay have |z| from |Z| / 2 to 3 |Z|, so one exponent suits all their powers.
+// The lanes to rebase. For those that stay, |z| is at most 3 |Z| and |z|^(POWER - 1) about half of Z's at least. So one
+// exponent suits all their powers, and no step shrinks a pixel much more than it does its delta.
 INLINE mask astray(Place place)
 {
-    coarse z = coarse_norm(complex_rounded(place.z)), most = 4 * coarse_norm(complex_rounded(place.reference));
-    return !(coarse_norm(place.delta) < (z < most ? z : most));
+    coarse z = coarse_norm(complex_rounded(place.z)), reference = coarse_norm(complex_rounded(place.reference));
+    mask near = coarse_norm(place.delta) < (z < 4 * reference ? z : 4 * reference);
+    return POWER == 2 ? !near : !(near & (z > reference * ((POWER - 1) / (POWER + 0.5f))));
 }
 
 // Rebases these lanes or, at the end of the orbit, all.

@@ -123,7 +123,8 @@ INLINE void advance(Swarm *swarm, const Scene *scene, Pass *pass, bool may_be_pl
     pass->steps++;
 
     // No sample escapes in a skip, and none goes astray while all are far nearer the orbit than it is to 0.
-    if (skip && pass->exponent + 4 < scene->points[pass->index].octave && pass->index != pass->end) return;
+    bool close = pass->exponent + (POWER == 2 ? 4 : 8) < scene->points[pass->index].octave;
+    if (skip && close && pass->index != pass->end) return;
     Place to = roomy_place(scene, pass);
     if (!skip) drop_escaped(swarm, scene, pass, plain_z(to), &last, plain_z(from));
     rebase(swarm, pass, astray(to), to);
