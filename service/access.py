@@ -5,7 +5,7 @@ import hashlib
 from starlette.responses import Response
 
 from service.errors import ProblemError
-from service.plan import Headers
+from service.headers import Headers
 from service.settings import Settings
 
 KEYED_PATHS = ("/v1/", "/metrics")

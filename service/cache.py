@@ -66,7 +66,10 @@ class Cache(Generic[T]):
 
     def _land(self, key: bytes, flight: _Flight[T]) -> bool:
         """Lets nobody else join the flight. False if that was so already."""
-        return self._flights.get(key) is flight and self._flights.pop(key) is flight
+        if self._flights.get(key) is not flight:
+            return False
+        del self._flights[key]
+        return True
 
     async def _fly(self, key: bytes, flight: _Flight[T], maker: Callable[[], Awaitable[T]]) -> None:
         try:

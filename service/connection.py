@@ -62,7 +62,7 @@ class Connection(HttpToolsProtocol):
         if "method" not in scope:  # the head goes on
             scope["head_bytes"] = scope.get("head_bytes", 0) + len(data)
             if scope["head_bytes"] > LARGEST_HEAD:
-                self.send_400_response("")
+                self._refuse_head(ProblemError(431, f"The headers are too large; the most is {LARGEST_HEAD:,} bytes"))
         if self._idle:  # or the body of a request that was refused goes on
             self._hang_up_at(scope.setdefault("hang_up_at", self.loop.time() + self._settings.client_seconds))
 
@@ -115,12 +115,13 @@ class Connection(HttpToolsProtocol):
             self._stalled = None
 
     def send_400_response(self, msg: str) -> None:
+        self._refuse_head(ProblemError(400, "The request is not well-formed HTTP/1.1"))
+
+    def _refuse_head(self, problem: ProblemError) -> None:
+        """With `problem`, unless the length of the URL is the cause."""
         if len(self.url) > LONGEST_URL:
-            self._refuse(ProblemError(414, f"The URL is too long; the most is {LONGEST_URL:,} bytes"))
-        elif msg:
-            self._refuse(ProblemError(400, "The request is not well-formed HTTP/1.1"))
-        else:
-            self._refuse(ProblemError(431, f"The headers are too large; the most is {LARGEST_HEAD:,} bytes"))
+            problem = ProblemError(414, f"The URL is too long; the most is {LONGEST_URL:,} bytes")
+        self._refuse(problem)
 
     def _refuse(self, problem: ProblemError) -> None:
         if self.transport.is_closing():

@@ -29,7 +29,7 @@ class Shortcut:
         self._routes = [route for route in routes if isinstance(route, DirectRoute) and "GET" in (route.methods or ())]
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if scope.get("method") in ("GET", "HEAD"):
+        if scope["method"] in ("GET", "HEAD"):
             for route in self._routes:
                 if match := route.path_regex.match(scope["path"]):
                     scope["route"], scope["path_params"] = route, match.groupdict()

@@ -103,7 +103,6 @@ PROBLEMS: dict[type[Exception], Callable[[Any], ProblemError]] = {
     RequestValidationError: _invalid,
     HTTPException: _unrouted,
     DeviceError: lambda error: ProblemError(500, f"The device could not do this work: {error}"),
-    TimeoutError: lambda _: ProblemError(504, "The deadline passed; ask for fewer pixels or a lower maxIterations"),
     Exception: _unexpected,
 }
 

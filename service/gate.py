@@ -39,13 +39,11 @@ class Gate:
         self._service = service
         self._access = Access(service.settings)
         self._prefix = urlsplit(service.settings.public_url or "").path
-        self._ids = map((secrets.token_hex(6).encode() + b"-%x").__mod__, itertools.count(1))
+        self._id_stem = secrets.token_hex(6).encode()
+        self._serials = itertools.count(1)
         self._logs_everything = service.settings.log_level == "debug"
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if scope["type"] != "http":
-            await self._app(scope, receive, send)
-            return
         connection = scope["state"]["connection"]
         if connection.lost:
             return
@@ -56,7 +54,7 @@ class Gate:
         scope["header"] = asked = dict(scope["headers"])
         request_id = asked.get(b"x-request-id")
         if not request_id or not _REQUEST_ID.fullmatch(request_id):
-            request_id = next(self._ids)
+            request_id = b"%s-%x" % (self._id_stem, next(self._serials))
         status = 0
         start: Message = {}
         failure: Exception | None = None

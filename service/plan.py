@@ -2,7 +2,6 @@
 
 import hashlib
 import importlib.metadata
-import json
 import math
 from functools import cache
 from typing import NamedTuple
@@ -10,21 +9,20 @@ from typing import NamedTuple
 import numpy as np
 
 from gpu.errors import RefusedError
-from gpu.job import Auto, Border, Coloring, DataType, Formula, RenderJob, Value, View, element_bytes
+from gpu.job import Auto, Border, Coloring, DataType, Formula, RenderJob, Strides, Value, View, element_bytes
 from gpu.version import renderer_version
 from service.formats import MEDIA_TYPES, PICTURE_FORMATS
 from service.formats.arrays import ArrayEncoder, npy_header
 from service.formats.base import Encoder
-from service.formats.lossy import LONGEST_SIDES, LossyEncoder
+from service.formats.pillow import LONGEST_SIDES, PillowEncoder
 from service.formats.png import PngEncoder
+from service.headers import Headers, descriptor_header, valid_area_header
 from service.palettes import DEFAULT_PALETTE, resolve_palette
 from service.schemas.border import BorderFields
 from service.schemas.descriptor import Descriptor
 from service.schemas.elements import largest_exact_integer, numpy_type, pack_element
 from service.schemas.limits import DEFAULT_LIMITS, Limits
 from service.schemas.render import Format, RenderFields, RenderRequest
-
-Headers = list[tuple[bytes, bytes]]
 
 DEFAULT_TYPES: dict[Value, DataType] = {"count": "int32", "smooth": "float64", "distance": "float32", "color": "rgba8"}
 MOST_SMOOTH_IN_FLOAT16 = 65_000
@@ -85,13 +83,9 @@ def make_plan(
     height, width = _valid_size(descriptor, frame)
 
     strides = descriptor.strides(element_bytes(data_type))
-    if (size := matrices * strides.matrix_bytes) > limits.max_output_bytes:
-        too_much = f"makes {size:,} bytes of output; the most is {limits.max_output_bytes:,}"
-        if field := descriptor.stride_field:
-            raise RefusedError(f"descriptor.{field}", f"{too_much}, so pad less or ask for it in parts")
-        raise RefusedError("descriptor", f"{too_much}, so ask for fewer rows or columns, or a narrower dataType")
+    _check_output(descriptor, matrices * strides.matrix_bytes, limits)
     transparent = any(element[3:] != b"\xff" for element in (inside, frame.element) if element)
-    encoder = _encoder(format, descriptor, data_type, batch, transparent)
+    encoder = _encoder(format, descriptor, data_type, strides, batch, transparent)
     template = RenderJob(
         views=(),
         rows=descriptor.rows,
@@ -110,23 +104,11 @@ def make_plan(
 
     headers = [(b"content-type", MEDIA_TYPES[format].encode())]
     if format == "raw":
-        headers.append(descriptor_header(descriptor, matrices, data_type, *strides))
+        headers.append(descriptor_header(descriptor, matrices, data_type, strides))
     if border:
         headers.append(valid_area_header(frame.left, frame.top, width, height))
     digest = hashlib.blake2b(repr((_version(), headers, batch, template)).encode(), digest_size=16).digest()
     return Plan(template, format, encoder, samples, headers, digest)
-
-
-def descriptor_header(
-    descriptor: Descriptor, matrices: int, data_type: DataType, row_bytes: int, matrix_bytes: int
-) -> tuple[bytes, bytes]:
-    shape = {"rows": descriptor.rows, "columns": descriptor.columns, "matrices": matrices, "dataType": data_type}
-    return b"x-descriptor", json.dumps(shape | {"rowBytes": row_bytes, "matrixBytes": matrix_bytes}).encode()
-
-
-def valid_area_header(start_x: int, start_y: int, width: int, height: int) -> tuple[bytes, bytes]:
-    area = {"startX": start_x, "startY": start_y, "width": width, "height": height}
-    return b"x-valid-area", json.dumps(area).encode()
 
 
 @cache
@@ -184,6 +166,14 @@ def _count_samples(descriptor: Descriptor, matrices: int, antialias: int, limits
     return samples
 
 
+def _check_output(descriptor: Descriptor, size: int, limits: Limits) -> None:
+    if size > limits.max_output_bytes:
+        too_much = f"makes {size:,} bytes of output; the most is {limits.max_output_bytes:,}"
+        if field := descriptor.stride_field:
+            raise RefusedError(f"descriptor.{field}", f"{too_much}, so pad less or ask for it in parts")
+        raise RefusedError("descriptor", f"{too_much}, so ask for fewer rows or columns, or a narrower dataType")
+
+
 def _iteration_limit(fields: RenderFields, value: Value, data_type: DataType, limits: Limits, tile: bool) -> int | Auto:
     capacity = limits.max_iterations
     if value == "count":
@@ -225,11 +215,10 @@ def _valid_size(descriptor: Descriptor, border: Border) -> tuple[int, int]:
 
 
 def _formula(fields: RenderFields) -> Formula:
-    if (fields.julia_re is None) != (fields.julia_im is None):
-        missing = "juliaRe" if fields.julia_re is None else "juliaIm"
-        raise RefusedError(missing, "is required too: a Julia set takes both juliaRe and juliaIm")
-    julia = None if fields.julia_re is None else (fields.julia_re, fields.julia_im)
-    return Formula(fields.power, julia, fields.escape_radius)
+    re, im = fields.julia_re, fields.julia_im
+    if (re is None) != (im is None):
+        raise RefusedError("juliaRe" if re is None else "juliaIm", "is required too: a Julia constant has two parts")
+    return Formula(fields.power, None if re is None else (re, im), fields.escape_radius)
 
 
 def _coloring(fields: RenderFields, value: Value, tile: bool) -> Coloring | None:
@@ -247,14 +236,13 @@ def _coloring(fields: RenderFields, value: Value, tile: bool) -> Coloring | None
 
 
 def _encoder(
-    format: Format, descriptor: Descriptor, data_type: DataType, batch: int | None, transparent: bool
+    format: Format, descriptor: Descriptor, data_type: DataType, strides: Strides, batch: int | None, transparent: bool
 ) -> Encoder:
     rows, columns = descriptor.rows, descriptor.columns
     if format == "png":
         return PngEncoder(rows, columns, 4 if transparent else 3)
     if format in PICTURE_FORMATS:
-        return LossyEncoder(format, rows, columns, transparent)
-    strides = descriptor.strides(element_bytes(data_type))
+        return PillowEncoder(format, rows, columns, transparent)
     if format == "raw":
         return ArrayEncoder(strides, batch or 1)
     shape = (batch, rows, columns) if batch else (rows, columns)

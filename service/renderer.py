@@ -3,21 +3,16 @@
 import asyncio
 import gc
 import time
-from typing import NamedTuple
 
 from gpu.job import RenderJob, Summary
 from gpu.pool import Pool
 from service.admission import Admission
+from service.deadlines import overdue_render
 from service.errors import ProblemError
 from service.formats.base import Parts
 from service.plan import Plan
 
 MOST_LITTER = 2**26  # bytes
-
-
-class Rendered(NamedTuple):
-    parts: Parts
-    summary: Summary
 
 
 class Renderer:
@@ -34,7 +29,7 @@ class Renderer:
     def running(self) -> int:
         return len(self._running)
 
-    async def render(self, plan: Plan, job: RenderJob) -> Rendered:
+    async def render(self, plan: Plan, job: RenderJob) -> tuple[Parts, Summary]:
         task = asyncio.current_task()
         assert task
         claim = self._admission.claim_render(plan.samples, plan.encoder.peak_bytes)
@@ -44,7 +39,7 @@ class Renderer:
             started = time.perf_counter()
             parts = await plan.encoder.assemble(bands)
             summary.encode_seconds += time.perf_counter() - started
-            return Rendered(parts, summary)
+            return parts, summary
         except BaseException as error:
             self._sweep_up(claim.size)
             if isinstance(error, asyncio.CancelledError) and task in self._expired and not task.uncancel():
@@ -68,14 +63,5 @@ class Renderer:
             if deadline > now:
                 break
             if task not in self._expired:
-                self._expired[task] = deadline_problem(self._seconds, self._pool.orbit_progress(job))
+                self._expired[task] = overdue_render(self._seconds, self._pool.orbit_progress(job))
                 task.cancel()
-
-
-def deadline_problem(seconds: float, progress: float | None) -> ProblemError:
-    """`progress` is that of the reference orbit, if the work still waits for one."""
-    passed = f"The deadline of {seconds:g} s passed"
-    if progress is None:
-        return ProblemError(504, f"{passed}; ask for fewer pixels or a lower maxIterations")
-    detail = f"{passed} with {progress:.0%} of the reference orbit done. That work is kept: send the request again"
-    return ProblemError(504, detail, headers={"retry-after": "1"}, progress=progress)

@@ -10,9 +10,9 @@ from gpu.pool import Pool
 from service.admission import Admission
 from service.cache import Cache
 from service.formats.base import Parts
+from service.headers import Headers
 from service.ledger import Gauge, Ledger
 from service.metrics import Metrics
-from service.plan import Headers
 from service.renderer import Renderer
 from service.settings import Settings
 

@@ -101,6 +101,7 @@ class Supervisor:
         try:
             while not self._stopping:
                 self._start_missing()
+                time.sleep(POLL_SECONDS)
                 if self._bury_dead() and not ready and not self._stopping:
                     raise SystemExit("tilebrot: an HTTP process failed to start; its message is above")
                 if not ready and self._ledger.total(Gauge.HEALTHY) == self._ledger.processes:
@@ -123,7 +124,6 @@ class Supervisor:
                 self._next_start[index] = time.monotonic() + RESTART_SECONDS
 
     def _bury_dead(self) -> bool:
-        time.sleep(POLL_SECONDS)
         dead = [index for index, child in self._children.items() if not child.is_alive()]
         for index in dead:
             child = self._children.pop(index)

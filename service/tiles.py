@@ -6,7 +6,8 @@ from gmpy2 import mpq, to_binary
 from starlette.requests import Request
 
 from gpu.job import Summary, View
-from service.answers import Answer, gathered, render_headers
+from service.answers import Answer, gathered
+from service.headers import render_headers
 from service.plan import Plan
 from service.state import Tile, service_of
 
@@ -22,7 +23,8 @@ def square_view(re: mpq, im: mpq, span: mpq, z: int, x: int, y: int, size: int) 
 
 
 def _key(plan: Plan, view: View) -> bytes:
-    re, im, width, height = to_binary(view.re), to_binary(view.im), to_binary(view[2]), to_binary(view[3])
+    re, im = to_binary(view.re), to_binary(view.im)
+    width, height = to_binary(view.pixel_width), to_binary(view.pixel_height)
     shape = b"%d %d %d %r %d " % (len(re), len(im), len(width), view.rotation, view.mirror)
     return hashlib.blake2b(b"".join((plan.digest, shape, re, im, width, height)), digest_size=16).hexdigest().encode()
 
@@ -44,7 +46,7 @@ async def serve_tile(request: Request, plan: Plan, view: View) -> Answer:
         parts, work = await service.renderer.render(plan, plan.job(view))
         return Tile(gathered(parts), plan.headers + validators + render_headers(work))
 
-    if b"cache-control" in asked and b"no-cache" in asked[b"cache-control"].lower():
+    if b"no-cache" in asked.get(b"cache-control", b"").lower():
         service.tiles.put(key, tile := await render())
     else:
         tile = service.tiles.get(key) or await service.tiles.make(key, render)

@@ -10,7 +10,7 @@ from starlette.requests import Request
 from gpu.errors import RefusedError
 from service.answers import Answer
 from service.formats import PICTURE_FORMATS
-from service.formats.lossy import LossyEncoder
+from service.formats.pillow import PillowEncoder
 from service.plan import Plan, make_plan
 from service.pyramids.pyramid import Area, Pyramid
 from service.schemas.base import printable
@@ -46,6 +46,6 @@ def _plan(pyramid: Pyramid, picture: Picture) -> Plan:
     if retouch is None:
         return plan
     transparent = not plan.template.inside.endswith(b"\xff")
-    encoder = LossyEncoder(format, descriptor.rows, descriptor.columns, transparent, retouch)
+    encoder = PillowEncoder(format, descriptor.rows, descriptor.columns, transparent, retouch)
     template = plan.template._replace(packing=encoder.packing)
     return plan._replace(template=template, encoder=encoder, digest=plan.digest + repr(retouch).encode())

@@ -1,16 +1,15 @@
 """Borders round the caller's own matrices."""
 
-import asyncio
-
 from fastapi import APIRouter, Request, Response
 
 from gpu.job import BorderJob
-from service.answers import Answer, device_headers
+from service.answers import Answer
+from service.deadlines import deadline
 from service.errors import about_fields
 from service.formats import MEDIA_TYPES
 from service.formats.arrays import view_npy
+from service.headers import descriptor_header, device_headers, valid_area_header
 from service.openapi import DEVICE_HEADERS, binary_body, binary_responses, parameters
-from service.plan import descriptor_header, valid_area_header
 from service.reading import read_body, read_query
 from service.schemas.base import printable, query_spelling
 from service.schemas.matrices import BordersQuery
@@ -41,11 +40,10 @@ async def fill_borders(request: Request) -> Response:
             body = await read_body(request, service.settings.max_upload_bytes)
             matrices = query.rows_and_columns_last(view_npy(body))
         else:
-            descriptor, strides = query.raw_layout()
+            raw = query.raw_matrices()
             body = await read_body(request, service.settings.max_upload_bytes)
-            matrices = query.view_raw(body, descriptor, strides)
-            assert descriptor.data_type
-            headers.append(descriptor_header(descriptor, len(matrices), descriptor.data_type, *strides))
+            matrices = raw.view(body)
+            headers.append(descriptor_header(raw.descriptor, len(matrices), raw.data_type, raw.strides))
         fields = query.border_fields()
         assert fields  # the mode is required
         border = fields.for_elements(matrices.dtype)
@@ -55,7 +53,7 @@ async def fill_borders(request: Request) -> Response:
         rows.start - border.top : rows.stop + border.bottom,
         columns.start - border.left : columns.stop + border.right,
     ]
-    async with asyncio.timeout(service.settings.deadline_seconds):
+    async with deadline(service.settings.deadline_seconds, "send fewer or smaller matrices"):
         summary = await service.pool.fill_border(BorderJob(framed, border, query.device or None))
     headers += [valid_area_header(columns.start, rows.start, len(columns), len(rows)), *device_headers(summary)]
     return Answer(request, [body], headers, summary)

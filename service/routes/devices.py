@@ -15,7 +15,7 @@ from service.reading import read_query
 from service.schemas.base import Model, Reply, printable
 from service.schemas.descriptor import AnyDataType, round_up
 from service.schemas.numbers import Positive
-from service.schemas.render import DeviceKey
+from service.schemas.render import DeviceChoice
 from service.state import service_of
 
 router = APIRouter(tags=["Devices"])
@@ -52,7 +52,7 @@ class DeviceList(Reply):
 class RowQuery(Model):
     columns: Positive = Field(examples=[640])
     data_type: AnyDataType = "int32"
-    device: DeviceKey | None = Field(None, description="A key from /v1/devices. By default, the best device")
+    device: DeviceChoice = None
 
 
 class RowBytes(Reply):

@@ -1,22 +1,24 @@
 """The search for a minibrot in a view."""
 
-import asyncio
 import math
 from typing import Annotated
 
-from fastapi import APIRouter, Request
+from fastapi import APIRouter, Request, Response
 from gmpy2 import mpq
 from pydantic import Field
 
 from gpu.deep.minibrots import SEARCH_BYTES, Minibrot
 from gpu.job import MAX_ITERATIONS
+from service.deadlines import deadline
 from service.errors import ProblemError
+from service.headers import timing_headers
 from service.openapi import json_body
-from service.reading import read_json, read_query
+from service.reading import read_json
 from service.schemas.base import Model, Reply
 from service.schemas.descriptor import Descriptor
 from service.schemas.numbers import WHOLE, format_coordinate, format_exact
 from service.schemas.region import Region
+from service.schemas.render import Power
 from service.state import hold_bytes, service_of
 
 router = APIRouter(tags=["Places"])
@@ -29,7 +31,7 @@ class MinibrotQuery(Model):
     descriptor: Descriptor | None = Field(
         None, description="Its rows and columns give the shape of a region with a centre, which is otherwise square"
     )
-    power: Annotated[int, Field(ge=2, le=16), WHOLE] = 2
+    power: Power = 2
     max_period: Annotated[int, Field(ge=1, le=MAX_ITERATIONS), WHOLE] = Field(
         10_000_000, description="The search gives up past this period"
     )
@@ -51,25 +53,21 @@ class FoundMinibrot(Reply):
     summary="Find the minibrot of lowest period in a region",
     openapi_extra=json_body(MinibrotQuery, {"On the antenna": {"region": {"re": "-1.75", "im": "0", "span": "0.1"}}}),
 )
-async def find_minibrot(request: Request) -> FoundMinibrot:
+async def find_minibrot(request: Request, response: Response) -> FoundMinibrot:
     """A minibrot is in the region if its nucleus is. The discs that bud from a larger one count too.
 
     A region with none gets 404.
     """
     service = service_of(request)
-    read_query(request, Model)
     query = await read_json(request, MinibrotQuery)
     rows, columns = (query.descriptor.rows, query.descriptor.columns) if query.descriptor else (1, 1)
     view = query.region.view(rows, columns)
     hold_bytes(request, SEARCH_BYTES)
-    seconds = service.settings.deadline_seconds
-    try:
-        async with asyncio.timeout(seconds):
-            found = await service.pool.references.find_minibrot(view, rows, columns, query.power, query.max_period)
-    except TimeoutError:
-        raise ProblemError(504, f"The deadline of {seconds:g} s passed; ask for a lower maxPeriod") from None
+    async with deadline(service.settings.deadline_seconds, "ask for a lower maxPeriod"):
+        found = await service.pool.references.find_minibrot(view, rows, columns, query.power, query.max_period)
     if not found:
         raise ProblemError(404, f"No minibrot of period up to {query.max_period:,} has its nucleus in the region")
+    response.raw_headers += timing_headers(request.scope["started"], None)
     return FoundMinibrot(period=found.period, region=_frame(found))
 
 

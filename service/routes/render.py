@@ -3,9 +3,10 @@
 from fastapi import APIRouter, Request, Response
 
 from gpu.job import Summary
-from service.answers import Answer, render_headers
+from service.answers import Answer
 from service.formats import MEDIA_TYPES
 from service.formats.png import request_chunk
+from service.headers import render_headers
 from service.openapi import RENDER_HEADERS, binary_responses, json_body
 from service.palettes import DEFAULT_PALETTE
 from service.plan import check_batch, plan_request

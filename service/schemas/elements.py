@@ -5,12 +5,12 @@ from decimal import Decimal
 from typing import Annotated, Any
 
 import numpy as np
-from pydantic import PlainValidator, WithJsonSchema
+from pydantic import PlainValidator
 
 from gpu.errors import RefusedError
 from gpu.job import DataType
 from service.schemas.base import printable
-from service.schemas.numbers import parse_decimal
+from service.schemas.numbers import TEXT_OR_NUMBER, parse_decimal
 
 RGBA8 = np.dtype("V4")
 
@@ -26,7 +26,7 @@ def _text(value: object) -> str:
     return printable(value, _LONGEST).strip().lower().replace("\N{MINUS SIGN}", "-")
 
 
-Element = Annotated[str, PlainValidator(_text), WithJsonSchema({"anyOf": [{"type": "string"}, {"type": "number"}]})]
+Element = Annotated[str, PlainValidator(_text), TEXT_OR_NUMBER]
 
 
 def numpy_type(data_type: DataType) -> np.dtype[Any]:

@@ -1,21 +1,43 @@
 """The query of /v1/borders: where the caller's matrices lie in the body, and where the valid area lies in them."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field
+from pydantic.alias_generators import to_camel
 
 from gpu.errors import RefusedError
-from gpu.job import Border, Strides
+from gpu.job import Border, DataType, Strides, element_bytes
 from service.schemas.base import any_case
 from service.schemas.border import BorderQuery
 from service.schemas.descriptor import Descriptor, RowFields
 from service.schemas.elements import numpy_type
 from service.schemas.numbers import Flag, Natural, Positive
-from service.schemas.render import DeviceKey
+from service.schemas.render import DeviceChoice
 
 MOST_CHANNELS = 4  # a last axis this short may be either channels or columns
+
+
+class RawMatrices(NamedTuple):
+    """Where matrices lie in a body of raw bytes."""
+
+    descriptor: Descriptor
+    data_type: DataType
+    strides: Strides
+    step: int  # from one element to the next
+    offset: int
+
+    def view(self, body: memoryview) -> NDArray[Any]:
+        dtype = numpy_type(self.data_type)
+        shape = self.descriptor.matrices or 1, self.descriptor.rows, self.descriptor.columns
+        given = self.strides.matrix_bytes, self.strides.row_bytes, self.step
+        # A step that is never taken may be of any size, even one that NumPy cannot hold.
+        steps = tuple(step if length > 1 else dtype.itemsize for length, step in zip(shape, given, strict=True))
+        last = self.offset + sum((length - 1) * step for length, step in zip(shape, steps, strict=True))
+        if len(body) < (end := last + dtype.itemsize):
+            raise RefusedError("body", f"has {len(body)} bytes, but the descriptor reaches {end}")
+        return np.ndarray(shape, dtype, body, self.offset, steps)
 
 
 class RawLayout(RowFields):
@@ -34,36 +56,23 @@ class BordersQuery(BorderQuery, RawLayout):
     width: Positive | None = Field(None, description="Of the valid area; by default, up to the right border")
     height: Positive | None = Field(None, description="Of the valid area; by default, down to the bottom border")
     channels_last: Flag | None = Field(None, description="For npy: whether the last axis holds channels")
-    device: DeviceKey | None = Field(None, description="A key from /v1/devices. By default, the best device")
+    device: DeviceChoice = None
 
-    def raw_layout(self) -> tuple[Descriptor, Strides]:
+    def raw_matrices(self) -> RawMatrices:
         if self.channels_last is not None:
             raise RefusedError("channelsLast", "is for an npy body; for raw channels, use offset and elementBytes")
-        for name, value in (("rows", self.rows), ("columns", self.columns), ("dataType", self.data_type)):
-            if value is None:
-                raise RefusedError(name, "is required for raw bytes; send an npy file as application/x-npy")
-        assert self.data_type
+        if not (self.rows and self.columns and self.data_type):
+            missing = "rows" if not self.rows else "columns" if not self.columns else "dataType"
+            raise RefusedError(missing, "is required for raw bytes; send an npy file as application/x-npy")
         descriptor = Descriptor.read(self.model_dump(include=set(Descriptor.model_fields)))
-        size = numpy_type(self.data_type).itemsize
-        if self.element_bytes and self.element_bytes < size:
+        size = element_bytes(self.data_type)
+        if (step := self.element_bytes or size) < size:
             raise RefusedError("elementBytes", f"must be at least {size}, the size of one {self.data_type}")
-        return descriptor, descriptor.strides(size, self.element_bytes)
-
-    def view_raw(self, body: memoryview, descriptor: Descriptor, strides: Strides) -> NDArray[Any]:
-        assert self.data_type
-        dtype = numpy_type(self.data_type)
-        shape = (descriptor.matrices or 1, descriptor.rows, descriptor.columns)
-        given = (strides.matrix_bytes, strides.row_bytes, self.element_bytes or dtype.itemsize)
-        # A step that is never taken may be of any size, even one that NumPy cannot hold.
-        steps = tuple(step if length > 1 else dtype.itemsize for length, step in zip(shape, given, strict=True))
-        needed = self.offset + sum((length - 1) * step for length, step in zip(shape, steps, strict=True))
-        if len(body) < needed + dtype.itemsize:
-            raise RefusedError("body", f"has {len(body)} bytes, but the descriptor reaches {needed + dtype.itemsize}")
-        return np.ndarray(shape, dtype, body, self.offset, steps)
+        return RawMatrices(descriptor, self.data_type, descriptor.strides(size, step), step, self.offset)
 
     def check_npy(self) -> None:
-        for name in self.model_fields_set & RawLayout.model_fields.keys():
-            raise RefusedError(name, "is for raw bytes; an npy file describes itself, so leave it out")
+        if given := self.model_fields_set & RawLayout.model_fields.keys():
+            raise RefusedError(to_camel(min(given)), "is for raw bytes; an npy file describes itself, so leave it out")
 
     def rows_and_columns_last(self, array: NDArray[Any]) -> NDArray[Any]:
         if self.channels_last is None and array.ndim > 2 and array.shape[-1] <= MOST_CHANNELS:

@@ -123,10 +123,12 @@ def format_exact(value: mpq) -> str:
     return _decimal_text(round(value * mpz(10) ** places), places)
 
 
-_AS_DECIMAL = WithJsonSchema({"anyOf": [{"type": "string"}, {"type": "number"}]})
+TEXT_OR_NUMBER = WithJsonSchema({"anyOf": [{"type": "string"}, {"type": "number"}]})
 
-Coordinate = Annotated[mpq, PlainValidator(_coordinate), PlainSerializer(format_exact, when_used="json"), _AS_DECIMAL]
-Span = Annotated[mpq, PlainValidator(_span), PlainSerializer(format_exact, when_used="json"), _AS_DECIMAL]
+Coordinate = Annotated[
+    mpq, PlainValidator(_coordinate), PlainSerializer(format_exact, when_used="json"), TEXT_OR_NUMBER
+]
+Span = Annotated[mpq, PlainValidator(_span), PlainSerializer(format_exact, when_used="json"), TEXT_OR_NUMBER]
 
 # Put these after any bounds, as in `Annotated[int, Field(ge=1), WHOLE]`, so that the bounds reach the OpenAPI document.
 WHOLE = BeforeValidator(parse_integer)

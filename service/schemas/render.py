@@ -64,7 +64,10 @@ ColorPeriod = Annotated[
 AnyFormat = Annotated[Format, any_case(jpg="jpeg")]
 Power = Annotated[int, Field(ge=2, le=16), WHOLE]
 LocalSize = Annotated[tuple[Positive, Positive], BeforeValidator(_local_size)]
-DeviceKey = Annotated[str, Field(max_length=200), AfterValidator(str.strip)]
+DeviceChoice = Annotated[
+    Annotated[str, Field(max_length=200), AfterValidator(str.strip)] | None,
+    Field(description="A key from /v1/devices. By default, the best device"),
+]
 
 
 class RenderFields(Model):
@@ -92,7 +95,7 @@ class RenderFields(Model):
     antialias: Annotated[int, Field(ge=1, le=16), WHOLE] = Field(
         1, description="Averages n x n samples for each pixel's colour"
     )
-    device: DeviceKey | None = Field(None, description="A key from /v1/devices. By default, the best device")
+    device: DeviceChoice = None
     local_size: LocalSize | None = Field(None, description="The work-group's shape. By default, tuned for the device")
 
 

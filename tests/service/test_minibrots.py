@@ -21,8 +21,9 @@ def test_the_antenna_has_period_3(server, region):
 
 
 def test_the_whole_set_is_its_own_minibrot(server):
-    found = search(server, {"re": -0.5, "im": 0, "span": 3}).json()
-    assert found == {"period": 1, "region": {"re": "0", "im": "0", "span": "4"}}
+    response = search(server, {"re": -0.5, "im": 0, "span": 3})
+    assert float(response.headers["x-elapsed-ms"]) > 0
+    assert response.json() == {"period": 1, "region": {"re": "0", "im": "0", "span": "4"}}
 
 
 @pytest.mark.parametrize(

@@ -19,7 +19,7 @@ _OPTIONS: dict[str, dict[str, Any]] = {
 }
 
 
-class LossyEncoder:
+class PillowEncoder:
     def __init__(
         self,
         format: str,
