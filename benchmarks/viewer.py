@@ -1,23 +1,19 @@
 """Times the viewer's script in each frame, at 1920 x 1080, while it is dragged and zoomed.
 
-    python -m benchmarks.viewer [URL]
+    python -m benchmarks.viewer
 
-With no URL it starts a service of its own. It needs the dev extra and chromium on PATH.
+It needs the dev extra and chromium on PATH.
 """
 
 import argparse
-import contextlib
 import json
 import math
-import tempfile
-from collections.abc import Iterator
 from decimal import Decimal
-from pathlib import Path
 
 import numpy as np
 from playwright.sync_api import Browser
 
-from tests.support.server import Server
+from benchmarks.harness import print_table, tilebrot
 from tests.viewer.browser import Viewer, chromium
 
 WIDTH, HEIGHT = 1920, 1080
@@ -50,30 +46,19 @@ def frame_times(browser: Browser, url: str, zoom: int, rounds: int) -> list[tupl
     return [(frame["dur"] / 1000, frame["tdur"] / 1000) for frame in frames]
 
 
-@contextlib.contextmanager
-def own_service() -> Iterator[str]:
-    with tempfile.TemporaryDirectory() as folder:
-        server = Server(Path(folder) / "log").start()
-        try:
-            yield server.url
-        finally:
-            server.stop()
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("url", nargs="?", help="a running service")
     parser.add_argument("--zooms", type=int, nargs="+", default=[3, 3000], help="tile levels (default: 3 3000)")
     parser.add_argument("--rounds", type=int, default=3, help="rounds of dragging and zooming at each (default: 3)")
     options = parser.parse_args()
-    service = contextlib.nullcontext(options.url.rstrip("/")) if options.url else own_service()
-    with service as url, chromium() as browser:
-        print(f"Script time of a frame in ms (target: p95 under {TARGET_MS}), Chromium {browser.version}")
-        print("  zoom  frames   clock: median    p95  worst   core: median    p95  worst")
+    rows = []
+    with tilebrot() as server, chromium() as browser:
+        print(f"Script time of a frame in ms (target: p95 under {TARGET_MS}), Chromium {browser.version}, no GPU\n")
         for zoom in options.zooms:
-            times = frame_times(browser, url, zoom, options.rounds)
-            columns = np.percentile(times, [50, 95, 100], axis=0).T
-            print(f"{zoom:6} {len(times):7}", *("{:15.1f}{:7.1f}{:7.1f}".format(*column) for column in columns), sep="")
+            clock, core = np.transpose(frame_times(browser, server.url, zoom, options.rounds))
+            times = [*np.percentile(clock, [50, 95, 100]), np.percentile(core, 95)]
+            rows.append([zoom, len(clock), *(f"{ms:.1f}" for ms in times)])
+    print_table(["Zoom", "Frames", "Median", "p95", "Worst", "p95 of the thread's own time"], rows)
 
 
 if __name__ == "__main__":
