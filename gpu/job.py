@@ -15,7 +15,6 @@ Shading = Literal["none", "edges", "relief"]
 BorderMode = Literal["constant", "replicate", "extend"]
 
 MAX_ITERATIONS = 2**31 - 1
-MAX_ANTIALIAS = 8
 MAX_PALETTE_COLORS = 1024
 
 
