@@ -3,6 +3,7 @@
 import asyncio
 import re
 from typing import Any
+from urllib.parse import quote
 
 from starlette.types import Message
 from uvicorn.protocols.http.httptools_impl import STATUS_LINE, HttpToolsProtocol
@@ -15,6 +16,16 @@ LARGEST_HEAD = 2**18  # a Referer may be as long as the URL
 MOST_PIPELINED = 2**16  # bytes read ahead of the request that is being answered
 
 _OFFER_OF_HTTP2 = re.compile(rb"\r\nupgrade: *h2c(?=\r|$)", re.IGNORECASE)
+_NOT_ASCII = re.compile(rb"[\x80-\xff]+")
+
+
+def _tidied(data: bytes) -> bytes:
+    """The start of a request, without two things that real clients send and the parser cannot take."""
+    head, blank, body = data.partition(b"\r\n\r\n")
+    line, newline, headers = head.partition(b"\r\n")
+    line = _NOT_ASCII.sub(lambda text: quote(text[0]).encode(), line)  # curl sends a Unicode minus as it was typed
+    headers = _OFFER_OF_HTTP2.sub(b"", newline + headers)  # Java's offer would make the parser drop the body
+    return line + headers + blank + body
 
 
 class Connection(HttpToolsProtocol):
@@ -23,6 +34,7 @@ class Connection(HttpToolsProtocol):
         self._settings = settings
         self._stalled: asyncio.TimerHandle | None = None
         self._pipelined = 0
+        self._last_read: object = None  # the scope of the last request to be read to its end
         self.url = b""
         self.lost = False
         # The gate finds this object in each scope and names the task to cancel, which is far cheaper than a second
@@ -51,9 +63,9 @@ class Connection(HttpToolsProtocol):
             self.task.cancel()
 
     def data_received(self, data: bytes) -> None:
-        if self._idle and b"h2c" in data:  # Java's client offers HTTP/2, upon which the parser would drop the body
-            head, blank, body = data.partition(b"\r\n\r\n")
-            data = _OFFER_OF_HTTP2.sub(b"", head) + blank + body
+        # Only between requests: to change a body's length would misplace the request after it.
+        if self._last_read is self.scope and (b"h2c" in data or not data.isascii()):
+            data = _tidied(data)
         self._pipelined = self._pipelined + len(data) if self.pipeline else len(data)
         super().data_received(data)
         if self.pipeline and self._pipelined <= MOST_PIPELINED:
@@ -65,6 +77,10 @@ class Connection(HttpToolsProtocol):
                 self._refuse_head(ProblemError(431, f"The headers are too large; the most is {LARGEST_HEAD:,} bytes"))
         if self._idle:  # or the body of a request that was refused goes on
             self._hang_up_at(scope.setdefault("hang_up_at", self.loop.time() + self._settings.client_seconds))
+
+    def on_message_complete(self) -> None:
+        self._last_read = self.scope
+        super().on_message_complete()
 
     def send_whole(self, scope: object, start: Message, body: bytes) -> bool:
         """Sends a response in one write if nothing about it is unusual, and says whether it did.

@@ -138,6 +138,16 @@ def test_a_client_that_sends_a_whole_large_body_first_still_gets_the_answer(serv
     assert refusal.value.code == 413
 
 
+def test_the_rest_of_a_refused_body_is_never_taken_for_a_head(server):
+    body = "\N{MINUS SIGN}\r\nupgrade: h2c\r\n".encode() * 9
+    with server.send("POST", "/v1/render?unknown=1", length=len(body)) as client:
+        refusal = http.client.HTTPResponse(client)
+        refusal.begin()
+        assert json.loads(refusal.read())["status"] == 422
+        client.sendall(body + b"GET /health HTTP/1.1\r\n\r\n")
+        assert client.recv(12) == b"HTTP/1.1 200"
+
+
 def test_a_chunked_body_stops_at_the_limit(server):
     assert_problem(server.client.post("/v1/render", content=(b" " * 2**16 for _ in range(17))), 413, "body")
 

@@ -75,6 +75,12 @@ def test_four_stitched_tiles_equal_one_render(server, fields):
     assert np.array_equal(np.vstack([np.hstack(row) for row in rows]), whole)
 
 
+def test_a_unicode_minus_may_come_unescaped_as_curl_sends_it(server):
+    etag = get_tile(server, "0/0/0.png", colorOffset="-0.25").headers["etag"]
+    with server.send("GET", "/v1/tiles/0/0/0.png?colorOffset=\N{MINUS SIGN}0,25") as client:
+        assert etag.encode() in client.recv(2**12)
+
+
 def test_the_cache_and_the_etag_spare_the_device(server):
     first = get_tile(server, "5/9/14.png", maxIterations=151)
     launches = server.metric("batch_size_count")
