@@ -16,7 +16,7 @@ from gpu.deep.growth import STEP, Growth
 from gpu.deep.need import Need, Offer
 from gpu.deep.orbit import Orbit
 from gpu.deep.processes import Work
-from gpu.deep.skips import BYTES_PER_STEP, MOST_SKIPS, SKIP, build_tables
+from gpu.deep.skips import build_tables, peak_bytes
 from gpu.deep.stored import LostReferenceError, StoredOrbit, save_tables
 from gpu.errors import RefusedError
 from gpu.job import MAX_ITERATIONS
@@ -107,12 +107,14 @@ class _Maker:
             self._rewind(file)
             try:
                 yield from self._grow(file)
-            finally:
+                file.flush()
+                yield from self._reserve(record.growth.steps)
+            except BaseException:  # such as being closed
                 file.flush()
                 folder.save(record)
+                raise
 
         growth, family = record.growth, self._family
-        yield from self._reserve(growth.steps)
         steps = np.asarray(np.memmap(self._path, STEP, "r"))
         tables = build_tables(
             Orbit(steps["mantissa"], steps["exponent"], growth.ending, family.power, bool(family.julia))
@@ -159,9 +161,7 @@ class _Maker:
                 saved = time.monotonic()
 
     def _charge(self, steps: int) -> int:
-        """The bytes that an orbit takes at its peak, when its skips are held three times over to be sorted."""
-        skips = min(steps // 2, MOST_SKIPS)
-        return self._fixed_bytes + steps * (STEP.itemsize + BYTES_PER_STEP) + 3 * skips * SKIP.itemsize
+        return self._fixed_bytes + steps * STEP.itemsize + peak_bytes(steps)
 
     def _reserve(self, steps: int) -> Work[None]:
         if steps > self._most_steps:

@@ -26,12 +26,12 @@ from gpu.deep.skips_series import ORDER, Complexes, Reals
 
 Indices = NDArray[np.int64]
 
-LEAF = 16  # the usual steps in the shortest skips of a long orbit; each costs as much as about ten single steps
+SHORTEST = 4  # steps in a skip, which keeps the skips to about half as many as the steps at worst
+LEAF = 16  # the usual steps in the shortest skips of a long orbit; a skip costs about ten single steps
 LONG = 2**14  # a shorter orbit can afford leaves of half that
 MOST_SKIPS = 2**20  # a very long orbit keeps only its longer skips, about this many
 STOPS = 64  # a capped orbit is left in up to this many parts, at whose ends pixels can be seen to cycle
 BATCH = 2**17  # steps joined at a time, so that the working arrays stay small
-BYTES_PER_STEP = 96  # at the peak of building, besides a batch's working arrays
 
 # Zero counts as 2 ** TINIEST, which no picture can tell from it. Sums of a few such exponents fit an int32.
 TINIEST = -(2**24)
@@ -70,7 +70,7 @@ class _Run(NamedTuple):
 def build_tables(orbit: Orbit) -> dict[str, NDArray[Any]]:
     """The orbit's points and skips as the device reads them, and the largest |Z| or |C| that a skip passes."""
     steps, peak = _bounded_part(orbit)
-    shortest = max(2, 2 * steps // MOST_SKIPS)
+    shortest = max(SHORTEST, 2 * steps // MOST_SKIPS)
     starts, skips = [np.empty(0, np.int64)], [np.empty(0, SKIP)]
     for run in _all_runs(orbit, steps):
         usable = (run.steps >= shortest) & (np.maximum(run.bend, np.abs(run.gain_exponent)) < -TINIEST // 2)
@@ -80,6 +80,11 @@ def build_tables(orbit: Orbit) -> dict[str, NDArray[Any]]:
     start = np.concatenate(starts)
     order = np.argsort(start, kind="stable")  # so the skips from each point stay as they were made: shortest first
     return {"points": _points(orbit, start), "skips": np.concatenate(skips)[order], "peak": np.array([peak])}
+
+
+def peak_bytes(steps: int) -> int:
+    """The most memory that building takes: the points with their tallies, and the skips thrice, for sorting."""
+    return steps * (POINT.itemsize + 24) + 3 * min(steps // 2, MOST_SKIPS) * SKIP.itemsize
 
 
 def _points(orbit: Orbit, starts_of_skips: Indices) -> NDArray[np.void]:
