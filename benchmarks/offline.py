@@ -1,6 +1,6 @@
 """A poster beside the tile route, and a video beside rendering each of its frames.
 
-python -m benchmarks.offline [poster] [video] [--url URL] [--poster 40000x30000] [--video 1920x1080] [--span 1e-100]
+python -m benchmarks.offline [poster] [video] [--url URL] [--poster 40000x30000] [--video 1920x1080] [--from-span 4]
 """
 
 import argparse
@@ -95,17 +95,21 @@ def spiral_center(digits: int) -> tuple[str, str]:
         return f"{c.real:.{digits}f}", f"{c.imag:.{digits}f}"
 
 
-def measure_video(url: str, folder: Path, size: str, span: Decimal, samples: int) -> None:
+def measure_video(url: str, folder: Path, size: str, first: Decimal, span: Decimal, samples: int) -> None:
     """The other way is timed on evenly spread frames, after the video has warmed the orbit, and encodes nothing."""
     columns, rows = map(int, size.split("x"))
     re, im = spiral_center(20 - span.adjusted())
     result = folder / "zoom.mp4"
-    run = run_command("video", f"#re={re}&im={im}&span={span}", "--size", size, "--url", url, "-o", result)
+    speck = {"region": {"re": re, "im": im, "span": str(span)}, "descriptor": {"rows": 8, "columns": 8}}
+    httpx.post(f"{url}/v1/render", json=speck, timeout=300, trust_env=False).raise_for_status()  # compiles the kernels
+    run = run_command(
+        "video", f"#re={re}&im={im}&span={span}", "--from-span", first, "--size", size, "--url", url, "-o", result
+    )
     with av.open(result) as video:
         frames = video.streams.video[0].frames
 
     def render_frame(sample: int) -> None:
-        region = {"re": re, "im": im, "span": f"{4 * (span / 4) ** Decimal((sample + 0.5) / samples):.15e}"}
+        region = {"re": re, "im": im, "span": f"{first * (span / first) ** Decimal((sample + 0.5) / samples):.15e}"}
         body = {"region": region, "descriptor": {"rows": rows, "columns": columns}, "value": "color", "format": "raw"}
         client.post("/v1/render", json=body).raise_for_status()
 
@@ -115,7 +119,13 @@ def measure_video(url: str, folder: Path, size: str, span: Decimal, samples: int
         each_frame = (time.perf_counter() - started) / samples * frames
     megabytes = (f"{size_bytes / 1e6:,.0f}" for size_bytes in (run.peak_bytes, result.stat().st_size))
     print_table(
-        (f"{columns} x {rows} to {span:g}, {frames:,} frames", "Seconds", "Times as fast", "Memory, MB", "File, MB"),
+        (
+            f"{columns} x {rows}, {first:g} to {span:g}, {frames:,} frames",
+            "Seconds",
+            "Times as fast",
+            "Memory, MB",
+            "File, MB",
+        ),
         [
             (f"Rendering each frame, from {samples} of them", f"{each_frame:,.0f}", "1", "", ""),
             ("tilebrot video", f"{run.seconds:,.0f}", f"{each_frame / run.seconds:.1f}", *megabytes),
@@ -127,11 +137,12 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("parts", nargs="*", metavar="poster|video", help="by default, both")
     parser.add_argument("--url", help="a running service; by default, one is started, and the poster starts its own")
-    parser.add_argument("--poster", default="20000x15000", metavar="WxH")
+    parser.add_argument("--poster", default="24000x18000", metavar="WxH")
     parser.add_argument("--video", default="1920x1080", metavar="WxH")
-    parser.add_argument("--span", default="1e-20", type=Decimal, help="where the video ends")
-    parser.add_argument("--seconds", default=5, type=int, help="for the tile route")
-    parser.add_argument("--samples", default=12, type=int, help="frames that are rendered singly")
+    parser.add_argument("--from-span", default="1e-96", type=Decimal, help="where the video starts; 4 is the whole set")
+    parser.add_argument("--span", default="1e-100", type=Decimal, help="where the video ends")
+    parser.add_argument("--seconds", default=4, type=int, help="for the tile route")
+    parser.add_argument("--samples", default=8, type=int, help="frames that are rendered singly")
     options = parser.parse_args()
     parts = options.parts or ["poster", "video"]
     with contextlib.ExitStack() as stack:
@@ -140,7 +151,7 @@ def main() -> None:
         if "poster" in parts:
             measure_poster(url, ["--url", url] if options.url else [], folder, options.poster, options.seconds)
         if "video" in parts:
-            measure_video(url, folder, options.video, options.span, options.samples)
+            measure_video(url, folder, options.video, options.from_span, options.span, options.samples)
 
 
 if __name__ == "__main__":
