@@ -51,7 +51,8 @@ class PerturbedLoop(Loop):
     source = "perturbed.cl"
 
     def __init__(self, variant: Variant, hardware: Hardware) -> None:
-        self.block = (4, 2) if hardware.vector_width else (1, 1)
+        # Two vectors of doubles: more would hide latency, but a larger block's samples part ways sooner.
+        self.block = (1, 1) if not hardware.vector_width else (4, 4) if hardware.vector_width >= 8 else (4, 2)
         self.macros = {
             "LANES": self.block[0] * self.block[1],
             "BLOCK_COLUMNS": self.block[0],

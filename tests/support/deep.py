@@ -22,7 +22,7 @@ def exact_escape(point, limit, bits, formula):
     return limit, None
 
 
-def assert_exact(renderer, region, limit, formula=None, shape=(9, 14), pixels=6, values=("count", "smooth")):
+def assert_exact(renderer, region, limit, formula=None, shape=(9, 14), pixels=6, values=("count", "smooth"), at=None):
     """Checks some pixels whose counts survive a move of 1/100 pixel, and returns the picture of counts."""
     formula, grid = formula or Formula(), Grid.of(region, *shape)
     pictures = {
@@ -32,7 +32,8 @@ def assert_exact(renderer, region, limit, formula=None, shape=(9, 14), pixels=6,
     depth = max(0, grid.spacing.denominator.bit_length() - grid.spacing.numerator.bit_length())
     bits, step = depth * (formula.power if formula.julia else 1) + 96, grid.spacing / 100
     checked = 0
-    for pixel in random.Random(str(region)).sample(list(np.ndindex(shape)), min(shape[0] * shape[1], 6 * pixels)):
+    at = at or random.Random(str(region)).sample(list(np.ndindex(shape)), min(shape[0] * shape[1], 6 * pixels))
+    for pixel in at:
         re, im = grid.point(*pixel)
         moved = (re, im), (re + step, im), (re - step, im), (re, im + step), (re, im - step)
         counts, fractions = zip(*(exact_escape(point, limit, bits, formula) for point in moved), strict=True)

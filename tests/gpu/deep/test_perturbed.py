@@ -166,3 +166,9 @@ def test_powers(renderer, power):
         for share in 4, 10**6:
             place = region(re, im, size * share)
             assert_exact(renderer, place, 30 * period, Formula(power), pixels=3, values=("count", "smooth"))
+
+
+def test_a_high_power_that_shrinks_pixels_far_more_than_their_deltas(renderer):
+    """These pass 0 at about half the reference's distance, twice running."""
+    place = region("-0.6169889772503417663134555072984669", "0.7692352610243276316199105908785046", "2.22044604925e-22")
+    assert_exact(renderer, place, 4000, Formula(16), (33, 33), 2, at=[(19, 21), (22, 22), (15, 29), (20, 20)])
