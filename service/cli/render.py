@@ -20,8 +20,11 @@ def register(subparsers: "argparse._SubParsersAction[argparse.ArgumentParser]") 
 
 
 def run(options: argparse.Namespace) -> None:
-    from service.offline.command import run_job
-    from service.offline.place import scene_from
-    from service.offline.poster import Poster
+    from service.offline.own_service import own_service
 
-    run_job(options, lambda: Poster(scene_from(options, options.size), options.output))
+    with own_service(options) as own:
+        from service.offline.command import run_job
+        from service.offline.place import scene_from
+        from service.offline.poster import Poster
+
+        run_job(options, own, lambda: Poster(scene_from(options, options.size), options.output))

@@ -39,16 +39,19 @@ def register(subparsers: "argparse._SubParsersAction[argparse.ArgumentParser]") 
 def run(options: argparse.Namespace) -> None:
     if not importlib.util.find_spec("av"):
         sys.exit("tilebrot: videos need PyAV; install the extra, as with: pip install -e '.[video]'")
-    from service.offline.command import run_job
-    from service.offline.mp4 import Encoding
-    from service.offline.place import FULL_HD, scene_from
-    from service.offline.video import Start, Video
+    from service.offline.own_service import own_service
 
-    def plan() -> Video:
-        scene = scene_from(options, options.size or FULL_HD)
-        first_span = Start.read({"fromSpan": options.from_span}).from_span
-        return Video(
-            scene, options.output, first_span, options.speed, Encoding(options.fps, options.crf, options.preset)
-        )
+    with own_service(options) as own:
+        from service.offline.command import run_job
+        from service.offline.mp4 import Encoding
+        from service.offline.place import FULL_HD, scene_from
+        from service.offline.video import Start, Video
 
-    run_job(options, plan)
+        def plan() -> Video:
+            scene = scene_from(options, options.size or FULL_HD)
+            first_span = Start.read({"fromSpan": options.from_span}).from_span
+            return Video(
+                scene, options.output, first_span, options.speed, Encoding(options.fps, options.crf, options.preset)
+            )
+
+        run_job(options, own, plan)

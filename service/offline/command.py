@@ -1,11 +1,10 @@
 """Running a poster or a video as a command."""
 
 import argparse
-import contextlib
 import os
 import signal
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import Any, Protocol
 
 import httpx
@@ -17,7 +16,7 @@ from service.errors import as_problem
 from service.offline import JobError
 from service.offline.client import Client
 from service.offline.options import option_name
-from service.offline.own_service import own_service
+from service.offline.own_service import Access
 from service.offline.spool import SUFFIX, Spool
 
 _CLUSTER_JOBS = 32
@@ -31,15 +30,15 @@ class Product(Protocol):
     def make(self, spool: Spool, client: Client, quiet: bool) -> None: ...
 
 
-def run_job(options: argparse.Namespace, plan: Callable[[], Product]) -> None:
+def run_job(options: argparse.Namespace, own: Access | None, plan: Callable[[], Product]) -> None:
     """Exits with a message if the job cannot be done."""
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     steps_kept = 0
     try:
         product = plan()
-        with Spool.open(options.output, product.job) as spool, _client(options) as client:
+        with Spool.open(options.output, product.job) as spool:
             try:
-                product.make(spool, client, options.quiet)
+                product.make(spool, _client(options, own), options.quiet)
             except BaseException:
                 steps_kept = spool.steps_done
                 raise
@@ -59,13 +58,10 @@ def _option_for(field: str) -> str:
     return "--size" if field.startswith("descriptor") else option_name(field.removeprefix("region."))
 
 
-@contextlib.contextmanager
-def _client(options: argparse.Namespace) -> Iterator[Client]:
-    if options.url is None:
-        with own_service(options.devices) as (own_url, own_key):
-            jobs = options.jobs or min(max(4, machine.cores()), _CLUSTER_JOBS)
-            yield Client(own_url, own_key, jobs, min(options.retries, 3), own=True)
-        return
+def _client(options: argparse.Namespace, own: Access | None) -> Client:
+    if own:
+        jobs = options.jobs or min(max(4, machine.cores()), _CLUSTER_JOBS)
+        return Client(*own(), jobs, min(options.retries, 3), own=True)
     try:
         url = httpx.URL(options.url.strip() if "://" in options.url else f"http://{options.url.strip()}")
     except httpx.InvalidURL as error:
@@ -74,4 +70,4 @@ def _client(options: argparse.Namespace) -> Iterator[Client]:
     if not (key.isascii() and key.isprintable()):
         raise JobError("the key has a character that no header can hold")
     base = str(url.copy_with(query=None, fragment=None))
-    yield Client(base, key, options.jobs or _CLUSTER_JOBS, options.retries)
+    return Client(base, key, options.jobs or _CLUSTER_JOBS, options.retries)

@@ -12,7 +12,8 @@ from av.video.reformatter import ColorRange
 from service.offline.zoom import Size
 
 _BT709 = 1  # FFmpeg's number for its primaries, transfer and matrix alike
-_REORDER = 2  # the most frames by which x264 holds one back
+# A zoom has no cuts or fades, and B-frames nearly double the time without making it smaller.
+_X264 = "stitchable=1:bframes=0:scenecut=0:weightp=0"
 
 
 class Encoding(NamedTuple):
@@ -25,7 +26,7 @@ def encode_clip(frames: Iterable[av.VideoFrame], size: Size, encoding: Encoding)
     """A small MP4 of its own. Clips are encoded side by side, so each takes one thread."""
     clip = io.BytesIO()
     with av.open(clip, "w", format="mp4") as container:
-        options = {"crf": str(encoding.crf), "preset": encoding.preset, "x264-params": "stitchable=1"}
+        options = {"crf": str(encoding.crf), "preset": encoding.preset, "x264-params": _X264}
         stream = container.add_stream("libx264", encoding.fps, options)
         assert isinstance(stream, av.VideoStream)
         codec = stream.codec_context
@@ -47,10 +48,9 @@ def join_clips(path: Path, clips: Iterable[bytes], fps: int) -> None:
             with av.open(io.BytesIO(clip), "r", format="mp4") as source:
                 if not video.streams:
                     video.add_stream_from_template(source.streams[0])
-                packets = [packet for packet in source.demux() if packet.size]  # in the order of decoding
-                shown = {pts: rank for rank, pts in enumerate(sorted(packet.pts or 0 for packet in packets))}
-                for decoded, packet in enumerate(packets):
-                    packet.pts, packet.dts = written + shown[packet.pts or 0], written + decoded - _REORDER
-                    packet.stream, packet.time_base, packet.duration = video.streams[0], Fraction(1, fps), 1
-                    video.mux(packet)
-                written += len(packets)
+                for packet in source.demux():
+                    if packet.size:  # the last is empty
+                        packet.pts = packet.dts = written
+                        packet.stream, packet.time_base, packet.duration = video.streams[0], Fraction(1, fps), 1
+                        video.mux(packet)
+                        written += 1

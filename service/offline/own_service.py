@@ -1,12 +1,13 @@
 """A service for one command: on loopback, behind a key, and gone when the command is, however that ends."""
 
+import argparse
 import contextlib
 import multiprocessing
 import os
 import secrets
 import signal
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from multiprocessing.connection import Connection
 
 from gpu.errors import NoDeviceError
@@ -17,22 +18,30 @@ LONGEST_SIDE = 2**16  # so that a strip of a poster is one request
 _NO_DEADLINE = 10**7  # seconds; nobody else waits for this service
 _STOP_SECONDS = 10
 
+Access = Callable[[], tuple[str, str]]  # waits for the service, and gives its URL and its key
+
 
 @contextlib.contextmanager
-def own_service(devices: str | None) -> Iterator[tuple[str, str]]:
-    """Gives its URL and its key."""
+def own_service(options: argparse.Namespace) -> Iterator[Access | None]:
+    """Starts one unless there is a --url. It does not wait, so the command can do its own imports meanwhile."""
+    if options.url is not None:
+        yield None
+        return
     key = secrets.token_urlsafe()
     spawn = multiprocessing.get_context("spawn")
     ours, theirs = spawn.Pipe(duplex=False)
-    child = spawn.Process(target=_serve, args=(devices, key, theirs))
+    child = spawn.Process(target=_serve, args=(options.devices, key, theirs))
     child.start()
     theirs.close()
-    try:
+
+    def access() -> tuple[str, str]:
         try:
-            url = ours.recv()
+            return ours.recv(), key
         except EOFError:
             raise JobError("its own service did not start") from None
-        yield url, key
+
+    try:
+        yield access
     finally:
         child.terminate()
         child.join(_STOP_SECONDS)
