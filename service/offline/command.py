@@ -60,7 +60,7 @@ def _option_for(field: str) -> str:
 
 def _client(options: argparse.Namespace, own: Access | None) -> Client:
     if own:
-        jobs = options.jobs or min(max(4, machine.cores()), _CLUSTER_JOBS)
+        jobs = options.jobs or min(max(8, machine.cores()), _CLUSTER_JOBS)
         return Client(*own(), jobs, min(options.retries, 3), own=True)
     try:
         url = httpx.URL(options.url.strip() if "://" in options.url else f"http://{options.url.strip()}")
