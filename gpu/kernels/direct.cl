@@ -39,6 +39,23 @@ INLINE void advance(Complex *z, const Complex *c, CoarseComplex *derivative, con
     }
 }
 
+// Stores the first `lanes` lanes at their samples.
+INLINE void hand_on(Finish result, ints counts, const uint *samples, int lanes, global Outcome *outcomes,
+                    global Slope *slopes)
+{
+    int count[LANES], normal[LANES];
+    float fraction[LANES], log_distance[LANES];
+    store_lanes(counts, count);
+    store_lanes(result.fraction, fraction);
+    store_lanes(result.log_distance, log_distance);
+    store_lanes(result.normal, normal);
+    UNROLLED for (int lane = 0; lane < LANES; lane++) {
+        if (lane >= lanes) break;
+        outcomes[samples[lane]] = (Outcome){count[lane], fraction[lane]};
+        if (DERIVATIVE) slopes[samples[lane]] = (Slope){log_distance[lane], normal[lane]};
+    }
+}
+
 // Finds by bisection the step of their last burst at which the escapees left, and hands them on.
 static void replay(Escapees *escapees, Run *run)
 {
@@ -57,19 +74,14 @@ static void replay(Escapees *escapees, Run *run)
         EACH_GROUP {
             mask stays = below(norm(ahead[group]), run->escape_norm);
             z[group] = complex_either(stays, ahead[group], z[group]);
-            derivative[group].x = stays ? slope[group].x : derivative[group].x;
-            derivative[group].y = stays ? slope[group].y : derivative[group].y;
+            derivative[group] = coarse_either(stays, slope[group], derivative[group]);
             steps[group] += stays ? (mask)(BURST >> halvings) : 0;
         }
     }
     EACH_GROUP {
         CoarseComplex last = complex_rounded(z[group]), slope = derivative[group];
         Escape escape = last_step(last, complex_rounded(c[group]), slope, run->seed);
-        mask moved = began_within[group]; // a point may lie outside the radius from the start
-        escape.z = (CoarseComplex){moved ? escape.z.x : last.x, moved ? escape.z.y : last.y};
-        escape.derivative = (CoarseComplex){moved ? escape.derivative.x : slope.x, moved ? escape.derivative.y : 0};
-        escape.z_scale = to_ints(moved) ? escape.z_scale : 0;
-        escape.derivative_scale = to_ints(moved) ? escape.derivative_scale : 0;
+        escape = unless_outside(to_ints(began_within[group]), escape, last, slope);
         int first = SLOT(group * LANES);
         hand_on(finish(escape, run->grid), load_lanes(escapees->count + first) + to_ints(steps[group]),
                 escapees->sample + first, escapees->size - first, run->outcomes, run->slopes);
@@ -127,8 +139,8 @@ INLINE void enlist(Swarm *swarm, uint column, uint row, bool resumed, Escapees *
         for (int lane = 0; lane < lanes; lane++) gone |= (run->outcomes[sample + lane].count != UNFINISHED) << lane;
         if (gone == present) return;
     }
-    Complex point = sample_points(grid, column, row);
-    Complex c = JULIA ? (Complex){spread(grid->julia[0]), spread(grid->julia[1])} : point;
+    Complex point = sample_points(grid, (int)column + lane_numbers(), row);
+    Complex c = JULIA ? complex_spread(grid->julia) : point;
     store_real(c.x, swarm->c_x + SLOT(first));
     store_real(c.y, swarm->c_y + SLOT(first));
     store_lanes((int)sample + lane_numbers(), (int *)swarm->sample + SLOT(first));

@@ -1,6 +1,6 @@
 // The lists of samples that a work-item of the direct loop keeps, laid out so that vectors load from them.
 #pragma once
-#include "number.h"
+#include "complex.h"
 
 #define WIDTH (LANES * GROUPS)
 #define BLOCK (BLOCK_COLUMNS * BLOCK_ROWS)

@@ -35,6 +35,17 @@ INLINE Escape last_step(CoarseComplex z, CoarseComplex c, CoarseComplex derivati
     };
 }
 
+// A point that lies outside the radius from the start has no last step, and escapes as it is.
+INLINE Escape unless_outside(ints began_within, Escape stepped, CoarseComplex z, CoarseComplex derivative)
+{
+    return (Escape){
+        coarse_either(to_mask(began_within), stepped.z, z),
+        coarse_either(to_mask(began_within), stepped.derivative, derivative),
+        began_within ? stepped.z_scale : 0,
+        began_within ? stepped.derivative_scale : 0,
+    };
+}
+
 // `escape.z` must lie between 1e-18 and 1e18 in size.
 INLINE Finish finish(Escape escape, global const Grid *grid)
 {
@@ -55,21 +66,4 @@ INLINE Finish finish(Escape escape, global const Grid *grid)
     result.normal = (to_ints((x * dx + y * dy) * unit) & 0xFFFF) | to_ints((y * dx - x * dy) * unit) << 16;
 #endif
     return result;
-}
-
-// Stores the first `lanes` lanes at their samples.
-INLINE void hand_on(Finish result, ints counts, const uint *samples, int lanes, global Outcome *outcomes,
-                    global Slope *slopes)
-{
-    int count[LANES], normal[LANES];
-    float fraction[LANES], log_distance[LANES];
-    store_lanes(counts, count);
-    store_lanes(result.fraction, fraction);
-    store_lanes(result.log_distance, log_distance);
-    store_lanes(result.normal, normal);
-    UNROLLED for (int lane = 0; lane < LANES; lane++) {
-        if (lane >= lanes) break;
-        outcomes[samples[lane]] = (Outcome){count[lane], fraction[lane]};
-        if (DERIVATIVE) slopes[samples[lane]] = (Slope){log_distance[lane], normal[lane]};
-    }
 }

@@ -1,6 +1,6 @@
 // The step z -> z^POWER + c, and what it does to the derivative.
 #pragma once
-#include "number.h"
+#include "complex.h"
 
 // Powers by squaring. The exponent is known when compiling, so only the multiplications remain.
 #define RAISE(power, z, exponent, times)                             \

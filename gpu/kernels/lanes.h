@@ -18,12 +18,10 @@
 #define WIDE(name) name
 #define load_lanes(from) (*(from))
 #define store_lanes(value, to) (*(to) = (value))
-#define any_lane(mask) (mask)
 #else
 #define WIDE(name) GLUE(name, LANES)
 #define load_lanes(from) WIDE(vload)(0, from)
 #define store_lanes(value, to) WIDE(vstore)(value, 0, to)
-#define any_lane(mask) any(mask)
 #endif
 
 typedef WIDE(float) floats;
@@ -35,6 +33,16 @@ typedef WIDE(int) ints;
 
 constant int LANE_NUMBERS[16] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
 #define lane_numbers() load_lanes(LANE_NUMBERS)
+
+// Lanes are folded by halves, which compilers turn into fewer instructions than `any` or a loop.
+#define FOLD_1(join, a) (a)
+#define FOLD_2(join, a) join((a).x, (a).y)
+#define FOLD_4(join, a) FOLD_2(join, join((a).lo, (a).hi))
+#define FOLD_8(join, a) FOLD_4(join, join((a).lo, (a).hi))
+#define FOLD_16(join, a) FOLD_8(join, join((a).lo, (a).hi))
+#define FOLD GLUE(FOLD_, LANES)
+#define OR(a, b) ((a) | (b))
+#define PLUS(a, b) ((a) + (b))
 
 // Sets of up to 32 lanes, as the bits of a uint.
 #define lowest_bits(count) (0xFFFFFFFFu >> (32 - (count)))

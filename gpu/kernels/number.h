@@ -116,51 +116,8 @@ INLINE mask lane_flags(mask lanes, const int first_bit)
     return lanes & to_mask((ints)1 << (first_bit + lane_numbers()));
 }
 
-INLINE uint merged_flags(mask flags)
-{
-#if LANES == 1
-    return flags;
-#else
-#if LANES == 8
-    flags.lo |= flags.hi;
-#endif
-    flags.s01 |= flags.s23;
-    return flags.s0 | flags.s1;
-#endif
-}
-
+INLINE uint merged_flags(mask flags) { return FOLD(OR, flags); }
 INLINE uint lane_bits(mask lanes) { return merged_flags(lane_flags(lanes, 0)); }
 
+INLINE coarse1 rounded1(real1 a) { return gap(a, 0); }
 INLINE real difference(real a, real b) { return sum(a, negated(b)); }
-
-typedef struct { real x, y; } Complex;
-typedef struct { coarse x, y; } CoarseComplex;
-
-INLINE real norm(Complex a) { return product_plus(a.x, a.x, product(a.y, a.y)); }
-INLINE CoarseComplex complex_rounded(Complex a) { return (CoarseComplex){rounded(a.x), rounded(a.y)}; }
-
-INLINE Complex complex_either(mask first, Complex a, Complex b)
-{
-    return (Complex){either(first, a.x, b.x), either(first, a.y, b.y)};
-}
-
-INLINE Complex complex_product(Complex a, Complex b)
-{
-    return (Complex){
-        product_plus(a.x, b.x, product(negated(a.y), b.y)),
-        product_plus(a.x, b.y, product(a.y, b.x)),
-    };
-}
-
-INLINE Complex complex_product_plus(Complex a, Complex b, Complex c)
-{
-    return (Complex){
-        product_plus(a.x, b.x, product_plus(negated(a.y), b.y, c.x)),
-        product_plus(a.x, b.y, product_plus(a.y, b.x, c.y)),
-    };
-}
-
-INLINE CoarseComplex coarse_product(CoarseComplex a, CoarseComplex b)
-{
-    return (CoarseComplex){fma(a.x, b.x, -a.y * b.y), fma(a.x, b.y, a.y * b.x)};
-}

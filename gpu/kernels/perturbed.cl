@@ -13,12 +13,7 @@ typedef char swarm_fits_its_state[sizeof(Swarm) <= STATE_BYTES * LANES ? 1 : -1]
 
 INLINE Complex offsets_of(global const Grid *grid, ints columns, ints rows)
 {
-    real across = exactly(to_coarse(grid->first_column + to_floats(columns)));
-    real down = exactly(to_coarse(grid->first_row + to_floats(rows)));
-    Complex right = complex_spread(grid->right), downward = complex_spread(grid->down);
-    Complex offset = complex_spread(grid->centre);
-    offset.x = product_plus(across, right.x, product_plus(down, downward.x, offset.x));
-    offset.y = product_plus(across, right.y, product_plus(down, downward.y, offset.y));
+    Complex offset = sample_points(grid, columns, rows);
     // A delta of 0 has no exponent to lend its derivative, so a sample on the reference moves 1/4096 of a pixel.
     coarse1 nudge = grid->pixel / 4096;
     offset.x = either(fabs(rounded(offset.x)) + fabs(rounded(offset.y)) < nudge / 2, exactly(nudge), offset.x);
@@ -122,15 +117,8 @@ INLINE Finish finish_swarm(const Swarm *swarm, const Scene *scene, global const 
     Complex c = value_at(scene->points + 1, 0);
     if (!JULIA) c = complex_scaled_plus(scene->offset, power_of_two(scene->exponent), c);
     coarse seed = JULIA ? 0 : scene->pixel * to_coarse(powers_of_two(scene->exponent - swarm->exponent));
-    CoarseComplex z = complex_rounded(swarm->delta);
-    Escape escape = last_step(z, complex_rounded(c), swarm->derivative, seed);
-    if (JULIA) { // a sample that began outside has no last step
-        ints moved = swarm->taken > 0;
-        escape.z = coarse_either(to_mask(moved), escape.z, z);
-        escape.derivative = coarse_either(to_mask(moved), escape.derivative, swarm->derivative);
-        escape.z_scale = moved ? escape.z_scale : 0;
-        escape.derivative_scale = moved ? escape.derivative_scale : 0;
-    }
+    Escape escape = last_step(complex_rounded(swarm->delta), complex_rounded(c), swarm->derivative, seed);
+    if (JULIA) escape = unless_outside(swarm->taken > 0, escape, complex_rounded(swarm->delta), swarm->derivative);
     escape.derivative_scale += to_floats(swarm->exponent);
     return finish(escape, grid);
 }

@@ -1,6 +1,6 @@
 // The table that every launch reads: one Piece for each value of get_global_id(2). gpu/table.py packs it.
 #pragma once
-#include "number.h"
+#include "complex.h"
 
 // Where a piece's samples lie. In the perturbed loop `centre` is measured from the reference, and it, `right`,
 // `down` and `pixel` are in units of 2^exponent.
@@ -82,14 +82,17 @@ typedef struct __attribute__((aligned(8))) {
 
 #define place_of(type, memory, start) ((global type *)((memory) + (start)))
 
-// The points of LANES neighbouring samples of a row.
-INLINE Complex sample_points(global const Grid *grid, uint column, uint row)
+// The offset is summed first, so that the centre's large value is rounded only once.
+INLINE Complex sample_points(global const Grid *grid, ints columns, ints rows)
 {
-    real across = exactly(to_coarse(grid->first_column + to_floats((int)column + lane_numbers())));
-    real down = exactly(grid->first_row + (int)row);
-    real x = product_plus(across, spread(grid->right[0]), product(down, spread(grid->down[0])));
-    real y = product_plus(across, spread(grid->right[1]), product(down, spread(grid->down[1])));
-    return (Complex){sum(spread(grid->centre[0]), x), sum(spread(grid->centre[1]), y)};
+    real across = exactly(to_coarse(grid->first_column + to_floats(columns)));
+    real down = exactly(to_coarse(grid->first_row + to_floats(rows)));
+    Complex right = complex_spread(grid->right), downward = complex_spread(grid->down);
+    Complex offset = {
+        product_plus(across, right.x, product(down, downward.x)),
+        product_plus(across, right.y, product(down, downward.y)),
+    };
+    return complex_sum(complex_spread(grid->centre), offset);
 }
 
 // Adds one work-item's share to the tally.
