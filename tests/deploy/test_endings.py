@@ -38,8 +38,7 @@ def test_sigterm_to_every_process_lets_a_render_finish(start_server):
 
     expected = render().raise_for_status().content
     with ThreadPoolExecutor() as threads, leaving_nothing(server):
-        picture = threads.submit(render)
-        work.wait_for_launch(server)
+        picture = work.under_way(server, threads, render)
         for process in work.family(server):
             process.terminate()
         assert picture.result().content == expected

@@ -46,8 +46,7 @@ def threads():
 def test_a_worker_lost_in_mid_render_is_replaced_and_the_picture_is_right(server, undisturbed, threads, name):
     restarts = server.metric("worker_restarts_total")
     lost = work.workers(server)
-    picture = threads.submit(slow_picture, server)
-    work.wait_for_launch(server)
+    picture = work.under_way(server, threads, lambda: slow_picture(server))
     for worker in lost:
         worker.send_signal(signal.Signals[name])
     work.check_tile(server.client, SHALLOW)
@@ -57,8 +56,7 @@ def test_a_worker_lost_in_mid_render_is_replaced_and_the_picture_is_right(server
 
 
 def test_requests_that_kill_workers_fail_alone(server, undisturbed, threads):
-    picture = threads.submit(slow_picture, server)
-    work.wait_for_launch(server)
+    picture = work.under_way(server, threads, lambda: slow_picture(server))
     fatal = [threads.submit(server.render, work.BUSY, side, side, maxIterations=FATAL_LIMIT) for side in (8, 1500)]
     tiles = [threads.submit(work.check_tile, server.client, work.tile_near_i(z)) for z in range(4, 8)]
     for response in (each.result() for each in fatal):

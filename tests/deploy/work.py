@@ -92,9 +92,17 @@ def memory_bytes(server):
     return total(server, lambda process: process.memory_full_info().pss)
 
 
-def wait_for_launch(server):
-    before = server.metric("device_seconds_total")
+def wait_for_launch(server, before=None):
+    before = server.metric("device_seconds_total") if before is None else before
     wait_until(lambda: server.metric("device_seconds_total") > before)
+
+
+def under_way(server, threads, request):
+    """The future of a request whose work has reached the device. A fast device may have finished it too."""
+    before = server.metric("device_seconds_total")
+    future = threads.submit(request)
+    wait_for_launch(server, before)
+    return future
 
 
 def is_idle(server):
