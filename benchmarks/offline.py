@@ -17,7 +17,6 @@ from decimal import Decimal
 from pathlib import Path
 from typing import NamedTuple
 
-import av
 import gmpy2
 import httpx
 import psutil
@@ -105,6 +104,8 @@ def measure_video(url: str, folder: Path, size: str, first: Decimal, span: Decim
     run = run_command(
         "video", f"#re={re}&im={im}&span={span}", "--from-span", first, "--size", size, "--url", url, "-o", result
     )
+    import av  # an extra, which the poster does without
+
     with av.open(result) as video:
         frames = video.streams.video[0].frames
 

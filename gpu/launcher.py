@@ -52,7 +52,7 @@ class Launcher:
             cl.enqueue_nd_range_kernel(queue, kernel, (*self._sweep, len(tasks)), self._sweep_group)
             for kernel in (self._shade, self._pack)
         ]
-        self._engine.wait(outputs[-1], eager=len(tasks) == 1)
+        self._engine.wait(outputs[-1], tasks[0].eager)
         del uploads
 
         tallies = dict(zip(tasks, self._buffers.tallies(len(tasks)), strict=True))

@@ -3,6 +3,7 @@
 import asyncio
 import itertools
 import logging
+import time
 from dataclasses import dataclass
 
 from gpu import messages
@@ -15,6 +16,11 @@ from gpu.process import WorkerProcess
 
 MOST_UNEXPLAINED_DEATHS = 3  # that a piece may be present at
 LONGEST_PAUSE = 5.0  # between starts that keep failing
+
+# A core takes longer to wake than a GPU takes over a tile. So once this many pieces have come one at a time, and
+# cores are evidently to spare, both ends of the link poll for a moment before they sleep.
+LONE_PIECES = 8
+AWAKE_SECONDS = 0.0008
 
 log = logging.getLogger(__name__)
 
@@ -32,6 +38,7 @@ class Link:
         self.device, self._options, self._observer = device, options, observer
         self.errands: dict[int, Errand] = {}
         self._numbers = itertools.count(1)
+        self._lone_pieces = 0
         self._keeper: asyncio.Task[None] | None = None
         self._connection: Connection | None = None  # while it can take pieces
         self._started: asyncio.Future[Arithmetic | DeviceError] | None = None
@@ -50,8 +57,12 @@ class Link:
     async def run(self, piece: Piece) -> Band:
         number = next(self._numbers)
         errand = self.errands[number] = Errand(piece, asyncio.get_running_loop().create_future())
+        self._lone_pieces = self._lone_pieces + 1 if len(self.errands) == 1 else 0
+        eager = self._lone_pieces >= LONE_PIECES and self.device.type != "cpu"
         if self._connection:
-            self._connection.send(Submit(number, piece, False))
+            self._connection.send(Submit(number, piece, eager=eager))
+        if eager:
+            self._stay_awake(number, time.monotonic() + AWAKE_SECONDS)
         try:
             return await errand.outcome
         except asyncio.CancelledError:
@@ -61,6 +72,10 @@ class Link:
             elif not errand.outcome.cancelled() and not errand.outcome.exception():
                 errand.outcome.result().release()
             raise
+
+    def _stay_awake(self, number: int, until: float) -> None:
+        if number in self.errands and time.monotonic() < until:
+            asyncio.get_running_loop().call_soon(self._stay_awake, number, until)
 
     async def close(self) -> None:
         if self._keeper:

@@ -39,7 +39,8 @@ class Piece(NamedTuple):
 class Submit(NamedTuple):
     number: int
     piece: Piece
-    suspect: bool  # it was there when a worker died, so it gets launches of its own
+    suspect: bool = False  # it was there when a worker died, so it gets a launch of its own
+    eager: bool = False  # worth a moment of polling, for it and for the next
 
 
 class Cancel(NamedTuple):

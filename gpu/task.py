@@ -35,7 +35,7 @@ class Layout(NamedTuple):
 
 class Task:
     def __init__(self, order: Submit, kernel: LoopKernel | None, arrived: float) -> None:
-        self.number, self.piece, self.suspect = order
+        self.number, self.piece, self.suspect, self.eager = order
         self.kernel = kernel
         self.layout = Layout.of(self.piece, kernel)
         self.samples = self.piece.columns * self.piece.rows

@@ -20,6 +20,7 @@ from gpu.task import Task
 
 PULSE_SECONDS = 1.0
 COMPILE_POLL_SECONDS = 0.01
+LINGER_SECONDS = 0.0015  # awake after an eager piece
 
 
 class Worker:
@@ -41,17 +42,21 @@ class Worker:
     def serve(self) -> None:
         """Until the pool's end of the channel closes."""
         self._reports.append(Ready("pairs" if self._engine.hardware.pairs else "doubles"))
-        busy, last_report = True, 0.0
+        busy, last_report, awake_until = True, 0.0, 0.0
         while True:
-            compiling = bool(self._awaiting_kernel)
-            if self._reports or time.monotonic() - last_report >= PULSE_SECONDS:
+            compiling, now = bool(self._awaiting_kernel), time.monotonic()
+            if self._reports or now - last_report >= PULSE_SECONDS:
                 self._channel.sendall(messages.framed(self._reports or [Pulse(compiling=compiling)]))
-                self._reports, last_report = [], time.monotonic()
-            if not self._listen(0 if busy else COMPILE_POLL_SECONDS if compiling else PULSE_SECONDS):
+                self._reports, last_report = [], now
+            sleep = COMPILE_POLL_SECONDS if compiling else PULSE_SECONDS
+            if not self._listen(0 if busy or now < awake_until else sleep):
                 return
             for order, arrived in list(self._awaiting_kernel.values()):
                 self._admit(order, arrived)
-            busy = self._run_round()
+            if tasks := self._scheduler.next_round():
+                self._run_round(tasks)
+                awake_until = time.monotonic() + LINGER_SECONDS * tasks[0].eager
+            busy = bool(tasks and self._tasks)
 
     def _listen(self, seconds: float) -> bool:
         if select.select([self._channel], [], [], seconds)[0]:
@@ -99,10 +104,8 @@ class Worker:
         self._tasks[order.number] = task
         self._scheduler.add(task)
 
-    def _run_round(self) -> bool:
+    def _run_round(self, tasks: list[Task]) -> None:
         scheduler = self._scheduler
-        if not (tasks := scheduler.next_round()):
-            return False
         messages.SOLE_PIECE.pack_into(self._shared, 0, tasks[0].number if len(tasks) == 1 else 0)
         finished, seconds = self._launcher.run(tasks)
         messages.SOLE_PIECE.pack_into(self._shared, 0, 0)
@@ -117,4 +120,3 @@ class Worker:
                     self._reports.append(Failed(task.number, task.error))
                 else:
                     scheduler.carry_over(task)
-        return bool(self._tasks)
