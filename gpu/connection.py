@@ -13,8 +13,7 @@ from gpu.process import WorkerProcess
 # Checks come a second apart, and a sound worker reports as often. Counting them, rather than reading the clock,
 # keeps a stall of our own event loop from passing for the worker's.
 SILENT_CHECKS = 4
-COMPILE_CHECKS = 300  # while it starts or compiles, as long as it keeps using the CPU
-IDLE_COMPILE_CHECKS = 6
+MOST_SILENT_CHECKS = 300  # for one that compiles, or is short of CPU time, as long as it keeps using some
 LIFT_SECONDS = 0.005
 
 
@@ -68,16 +67,19 @@ class Connection(asyncio.Protocol):
 
     async def watch(self) -> None:
         """Returns when the worker has died or hung."""
-        cpu_seconds, idle_checks = 0.0, 0
+        used: list[float] = []  # its CPU time at each check of this silence
         while not (await asyncio.wait([self._lost], timeout=1))[0]:
             self._silent_checks += 1
-            if self._silent_checks > (COMPILE_CHECKS if self._compiling else SILENT_CHECKS):
+            used = [*used, self._process.cpu_seconds()] if self._silent_checks > 1 else []
+            if len(used) >= SILENT_CHECKS and self._seems_hung(used):
                 return
-            if self._silent_checks > 1:
-                before, cpu_seconds = cpu_seconds, self._process.cpu_seconds()
-            idle_checks = idle_checks + 1 if self._silent_checks > 1 and cpu_seconds == before else 0
-            if idle_checks > IDLE_COMPILE_CHECKS:
-                return
+
+    def _seems_hung(self, used: list[float]) -> bool:
+        """On a crowded machine a CPU device's round takes any time by the clock, so it is judged by its CPU time."""
+        frozen = used[-1] == used[-SILENT_CHECKS]
+        device = self._process.device
+        overdue = used[-1] - used[0] >= (2 * device.compute_units if device.type == "cpu" else 0)
+        return frozen or (overdue and not self._compiling) or len(used) > MOST_SILENT_CHECKS
 
     def abort(self) -> None:
         if self._transport:

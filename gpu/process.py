@@ -29,6 +29,7 @@ class WorkerProcess:
     """Spawned, never forked, since no OpenCL driver survives a fork."""
 
     def __init__(self, device: Device, options: Options) -> None:
+        self.device = device
         arena = _nameless_memory(SHARED_BYTES)
         self.shared = memoryview(arena.buffer)
         self.channel, far_end = socket.socketpair()
