@@ -43,10 +43,11 @@ def size_against_pillow(client: httpx.Client, paths: list[str]) -> float:
 
 def baseline(device: Device, paths: list[str], options: argparse.Namespace) -> tuple[Load, Load, float]:
     """At its best number of workers: the crowd's load, one client's, and the heavy tile's time."""
-    library = {"OCL_ICD_FILENAMES": device.library if device.type == "cpu" else drivers.NVIDIA_LIBRARY}
+    library = device.library if device.type == "cpu" else drivers.NVIDIA_LIBRARY
+    environment = os.environ | ({"OCL_ICD_FILENAMES": library} if library else {})  # an empty one crashes the loader
     trials = []
     for workers in options.baseline_workers or sorted({cores() // 2 or 1, cores()}):
-        with uvicorn("plain_service", workers, "/v1/tiles/0/0/0.png", os.environ | library) as url:
+        with uvicorn("plain_service", workers, "/v1/tiles/0/0/0.png", environment) as url:
             alone, heavy = wrk(url, paths, 1, options.seconds), heavy_tile_ms(url)
             trials.append((wrk(url, paths, options.connections, options.seconds), alone, heavy))
     crowds, alones, heavies = zip(*trials, strict=True)
