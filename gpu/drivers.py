@@ -28,6 +28,8 @@ def use(library: str, scratch: str) -> None:
     os.environ["PYOPENCL_NO_CACHE"] = "1"
     os.environ["POCL_CACHE_DIR"] = scratch
     os.environ["POCL_WORK_GROUP_SPECIALIZATION"] = "0"  # or each new local size costs a compile
+    if sys.platform == "linux" and len(os.sched_getaffinity(0)) == os.cpu_count():  # PoCL ignores a narrower mask
+        os.environ.setdefault("POCL_AFFINITY", "1")  # or its threads start a short launch on one core
     os.environ["OPENBLAS_NUM_THREADS"] = "1"  # NumPy would start a thread for each core, in every worker
 
 

@@ -23,7 +23,7 @@ class Launcher:
         self._sweep_group = 1 if device.type == "cpu" else device.local_size[0] * device.local_size[1], 1, 1
         program = engine.build(
             KERNELS / "output.cl",
-            LANES=1,
+            LANES=8 if device.type == "cpu" else 1,
             PAIRS=True,  # the table has the same layout either way, and this one needs no doubles
             PALETTE_BITS=colors.PALETTE_BITS,
             LIGHT_LEVELS=colors.LIGHT_LEVELS,

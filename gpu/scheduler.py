@@ -9,6 +9,7 @@ ROUND_SECONDS = 0.04  # if no sample were to finish
 # While newcomers run, a few begun pieces get this part of a round. More get a whole one, or they would starve.
 BESIDE_NEWCOMERS, A_FEW = 0.25, 4
 ROUND_PIECES = 256
+FIRST_STEPS = 512  # enough for most tiles, and few enough that a CPU can take several at once
 USEFUL_STEPS = 2048  # with fewer, saving and loading states would be a good part of the work
 STEP_MULTIPLE, MOST_STEPS = 64, 2**30
 BEGUN_MEMORY = 0.75  # the rest is kept for newcomers
@@ -76,7 +77,7 @@ class Scheduler:
         while queue and len(taken) + len(others) < ROUND_PIECES:
             task = queue[0]
             cost = task.load / task.kernel.rate if task.kernel else 0.0
-            needed += cost * min(task.limit, USEFUL_STEPS)
+            needed += cost * min(task.limit, USEFUL_STEPS if task.resumed else FIRST_STEPS)
             if (taken and needed > seconds) or (company and (company.suspect or task.suspect)):
                 break
             if not self._place(task) or (band := self.bands.take(task.piece.band_bytes)) is None:

@@ -9,22 +9,31 @@ typedef struct {
     uchar level[LIGHT_LEVELS]; // for each step of linear light
 } Gamma;
 
-INLINE uint palette_color(const Paint *paint, Outcome outcome, global const uint *palette, const bool periodic)
+// Where in the palette LANES samples' colours are.
+INLINE uints palette_places(const Paint *paint, uints count, floats fraction, const bool periodic)
 {
-    uint phase = paint->phase;
+    uints phase = paint->phase;
     if (periodic) {
         // Whole cycles fall off the top of the product, so the phase is as fine at 2^31 iterations as at 10.
-        phase += outcome.count * paint->frequency >> 32;
-        phase += (long)(outcome.fraction * paint->cycles_an_iteration * 0x1p32f);
+        phase += WIDE(convert_uint)(WIDE(convert_ulong)(count) * paint->frequency >> 32);
+        floats cycles = fraction * paint->cycles_an_iteration;
+        phase += WIDE(as_uint)(to_ints((cycles - to_floats(to_ints(cycles))) * 0x1p24f)) << 8;
     } else {
         // The square root slows the cycle as counts grow, which suits most places at any depth. But a deep view can
         // span few iterations, so a small zigzag of fixed length joins in. It falls too steeply to cancel the root.
-        float smooth = max((int)outcome.count + outcome.fraction, 0.0f);
-        float turns = ((int)(outcome.count % 64) + outcome.fraction) * (1.0f / 64) + 1, part = turns - (int)turns;
-        float zigzag = smooth < 64 ? 0 : min(0.22f * part, 0.66f * (1 - part));
-        phase += (int)((0.1f * sqrt(smooth) + zigzag) * 0x1p16f) << 16;
+        ints whole = WIDE(as_int)(count);
+        floats smooth = max(to_floats(whole) + fraction, 0.0f);
+        floats turns = (to_floats(whole & 63) + fraction) * (1.0f / 64) + 1, part = turns - to_floats(to_ints(turns));
+        floats zigzag = smooth < 64 ? 0 : min(0.22f * part, 0.66f * (1 - part));
+        phase += WIDE(as_uint)(to_ints((0.1f * sqrt(smooth) + zigzag) * 0x1p16f)) << 16;
     }
-    return palette[phase >> (32 - PALETTE_BITS)];
+    return phase >> (32 - PALETTE_BITS);
+}
+
+INLINE uint palette_color(const Paint *paint, Outcome outcome, global const uint *palette, const bool periodic)
+{
+    const uints places = palette_places(paint, outcome.count, outcome.fraction, periodic);
+    return palette[lane_of(uint, places, 0)];
 }
 
 // In linear light, multiplied by its alpha.

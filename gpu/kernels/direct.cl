@@ -258,5 +258,14 @@ KERNEL_BODY void iterate_block(global Piece *piece, global ulong *memory, uint b
 
 kernel void iterate(global Piece *pieces, global ulong *memory)
 {
+#if ON_CPU
+    // PoCL gives each thread a long run of work-groups, so neighbours take different pieces, which evens out the runs.
+    uint across = get_global_size(0), down = get_global_size(1), count = get_global_size(2);
+    uint first = get_global_offset(2);
+    uint item = ((get_global_id(2) - first) * down + get_global_id(1)) * across + get_global_id(0);
+    uint block = item / count;
+    iterate_block(pieces + first + item % count, memory, block % across, block / across);
+#else
     iterate_block(pieces + get_global_id(2), memory, get_global_id(0), get_global_id(1));
+#endif
 }

@@ -5,8 +5,6 @@
 #define TINIEST (-(1 << 24)) // the exponent of 0, as in gpu/deep/skips.py
 #define FAR_ABOVE (1 << 29)  // beyond every exponent, yet two of it fit an int
 
-typedef WIDE(uint) uints;
-
 // Too small gives 0, and too large the largest there is.
 INLINE coarse1 power_of_two(int exponent)
 {

@@ -26,6 +26,7 @@
 
 typedef WIDE(float) floats;
 typedef WIDE(int) ints;
+typedef WIDE(uint) uints;
 #define to_floats WIDE(convert_float)
 #define to_ints WIDE(convert_int)
 #define bits_of_floats WIDE(as_int)
@@ -33,6 +34,7 @@ typedef WIDE(int) ints;
 
 constant int LANE_NUMBERS[16] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
 #define lane_numbers() load_lanes(LANE_NUMBERS)
+#define lane_of(type, vector, lane) (((const type *)&(vector))[lane])
 
 // Lanes are folded by halves, which compilers turn into fewer instructions than `any` or a loop.
 #define FOLD_1(join, a) (a)

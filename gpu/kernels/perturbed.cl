@@ -123,8 +123,6 @@ INLINE Finish finish_swarm(const Swarm *swarm, const Scene *scene, global const 
     return finish(escape, grid);
 }
 
-#define lane_of(type, vector, lane) (((const type *)&(vector))[lane])
-
 KERNEL_BODY void iterate_block(global Piece *piece, global ulong *memory, global const Point *points,
                                global const Skip *skips, Reference reference, int block_column, int block_row)
 {

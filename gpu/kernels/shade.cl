@@ -15,7 +15,7 @@ typedef struct {
     uint rows, columns, limit; // rows and columns of pixels
 } Work;
 
-INLINE bool undecided(Outcome outcome, uint limit) { return outcome.count >= limit & outcome.count != INSIDE; }
+#define undecided(count, limit) (((count) >= (limit)) & ((count) != INSIDE))
 
 INLINE void store_element(global void *elements, uint index, ulong bits, uint bytes)
 {
@@ -32,7 +32,7 @@ INLINE uint shade_samples(Sweep sweep, const Work *work, const uint value, const
     EACH_ROW(row, work->rows) EACH_COLUMN(column, work->columns) {
         uint index = row * work->columns + column;
         Outcome outcome = work->outcomes[index];
-        undecided_pixels += undecided(outcome, work->limit);
+        undecided_pixels += undecided(outcome.count, work->limit);
         ulong bits = work->paint.inside;
         if (outcome.count < work->limit) {
             if (value == COLOR) bits = palette_color(&work->paint, outcome, work->palette, periodic);
@@ -44,6 +44,27 @@ INLINE uint shade_samples(Sweep sweep, const Work *work, const uint value, const
     }
     return undecided_pixels;
 }
+
+#if LANES == 8
+// Plain colours in rows of whole vectors, which is most tiles. Compilers do not find this form by themselves.
+INLINE uint shade_vectors(Sweep sweep, const Work *work, const bool periodic)
+{
+    int8 undecided_pixels = 0;
+    EACH_ROW(row, work->rows) {
+        for (uint index = row * work->columns / 8; index < (row + 1) * work->columns / 8; index++) {
+            uint16 outcomes = vload16(index, (global const uint *)work->outcomes);
+            const uint8 count = outcomes.even;
+            const uint8 places = palette_places(&work->paint, count, as_float8(outcomes.odd), periodic);
+            uint colors[8];
+            UNROLLED for (int lane = 0; lane < 8; lane++) colors[lane] = work->palette[lane_of(uint, places, lane)];
+            uint8 elements = count < work->limit ? vload8(0, colors) : (uint)work->paint.inside;
+            vstore8(elements, index, (global uint *)work->elements);
+            undecided_pixels -= undecided(count, work->limit);
+        }
+    }
+    return FOLD(PLUS, undecided_pixels);
+}
+#endif
 
 // For shading and antialiasing, which work in linear light.
 INLINE uint shade_in_light(Sweep sweep, const Work *work)
@@ -57,7 +78,7 @@ INLINE uint shade_in_light(Sweep sweep, const Work *work)
             uint first = ((row * side + line) * work->columns + column) * side;
             for (uint index = first; index < first + side; index++) {
                 Outcome outcome = work->outcomes[index];
-                any_undecided |= undecided(outcome, work->limit);
+                any_undecided |= undecided(outcome.count, work->limit);
                 bool escaped = outcome.count < work->limit;
                 uint color = escaped ? palette_color(paint, outcome, work->palette, paint->frequency) : paint->inside;
                 float shade = escaped && paint->shading ? brightness(paint, work->slopes[index]) : 1;
@@ -90,6 +111,9 @@ KERNEL_BODY void shade_piece(Sweep sweep, global Piece *piece, global ulong *mem
     else if (value == SMOOTH) undecided_pixels = shade_samples(sweep, &work, SMOOTH, bytes, false);
     else if (value == DISTANCE) undecided_pixels = shade_samples(sweep, &work, DISTANCE, bytes, false);
     else if (work.paint.shading || work.paint.antialias > 1) undecided_pixels = shade_in_light(sweep, &work);
+#if LANES == 8
+    else if (work.columns % 8 == 0) undecided_pixels = shade_vectors(sweep, &work, work.paint.frequency);
+#endif
     else if (work.paint.frequency) undecided_pixels = shade_samples(sweep, &work, COLOR, 4, true);
     else undecided_pixels = shade_samples(sweep, &work, COLOR, 4, false);
     if (undecided_pixels) atomic_add(&piece->tally.undecided_pixels, undecided_pixels);
