@@ -77,7 +77,7 @@ def print_results(results: list[dict[str, Any]], kind: str, size: str) -> None:
     print_table((size, *heads), rows)
     if speedups:
         mean = statistics.geometric_mean(speedups)
-        print(f"Device time is {mean:.1f} times as fast as {peer}'s published times, as a geometric mean.\n")
+        print(f"Device time is {mean:.1f} times as fast as {peer}'s recorded times, as a geometric mean.\n")
 
 
 def main(arguments: list[str] | None = None) -> None:
