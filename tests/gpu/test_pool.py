@@ -10,6 +10,8 @@ from gpu import ladder
 from gpu.devices import discover
 from gpu.errors import RefusedError
 from gpu.job import Auto, Formula
+from gpu.options import Options
+from gpu.pool import Pool
 from tests.support.oracles import shallow_truth
 from tests.support.pool import job_of, renderer_on
 
@@ -87,3 +89,23 @@ def test_auto_is_served_at_the_limit_that_the_orbit_budget_allows(cache_dir, tmp
         _, summary = renderer.run(renderer.render(cusp))
         assert ladder.FIRST_REACH <= summary.max_iterations < ladder.LONG_ORBIT
         assert summary.undecided_pixels > 0
+
+
+def test_devices_of_the_best_model_share_the_load_and_others_wait_to_be_named(cache_dir):
+    best = discover()[0]
+    devices = [best, best._replace(key="twin"), best._replace(key="other", name="another model")]
+    job = job_of(WHOLE, 40, 40, 100)
+
+    async def scenario():
+        pool = Pool(devices, Options(cache_dir))
+        try:
+            await pool.start()
+            unnamed = await asyncio.gather(*(pool.render(job, bytes) for _ in range(6)))
+            return unnamed, await pool.render(job._replace(device="other"), bytes)
+        finally:
+            await pool.close()
+
+    unnamed, (bands, summary) = asyncio.run(scenario())
+    assert sorted(each.device for _, each in unnamed) == sorted([best.key, "twin"] * 3)
+    assert summary.device == "other"
+    assert all(each == bands for each, _ in unnamed)
