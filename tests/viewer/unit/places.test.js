@@ -1,4 +1,5 @@
 import assert from "node:assert/strict";
+import { readFileSync } from "node:fs";
 import { test } from "node:test";
 import { mergeBookmarks, readBookmarks, writeBookmarks } from "../../../service/viewer/places/bookmarks.js";
 import { GALLERY } from "../../../service/viewer/places/gallery.js";
@@ -101,4 +102,14 @@ test("importing keeps every old bookmark and doubles none", () => {
 
 test("every place in the gallery opens as it is given", () => {
   for (const { link } of Object.values(GALLERY).flat()) assert.deepEqual(readLink(link, 1.5).notes, []);
+});
+
+test("the stored link and bookmarks of the first release open unchanged", () => {
+  const stored = (name) => readFileSync(new URL(`../../stored/v1/${name}`, import.meta.url), "utf8");
+  const links = [
+    stored("link.txt").trim().split("#")[1],
+    ...readBookmarks(stored("bookmarks.json")).map((b) => b.link),
+  ];
+  assert.equal(links.length, 3);
+  for (const link of links) assert.equal(writeLink(readLink(link, 1.5)), link);
 });
