@@ -14,9 +14,9 @@ from typing import NamedTuple
 
 import httpx
 
-from gpu.devices import Device, discover, select
-from service.settings import load_settings
 from tests.support.server import Server
+from tilebrot_gpu.devices.discovery import Device, discover, select
+from tilebrot_service.settings import load_settings
 
 HERE = Path(__file__).parent
 MILLISECONDS = {"us": 1e-3, "ms": 1.0, "s": 1e3, "m": 6e4}

@@ -9,7 +9,7 @@ from benchmarks.harness import best_device, print_table
 
 def main() -> None:
     device = best_device()
-    command = [sys.executable, "-m", "service", "bench", "--json", "--devices", device.key]
+    command = [sys.executable, "-m", "tilebrot_service", "bench", "--json", "--devices", device.key]
     rows = [
         (each["benchmark"], each["localSize"], f"{each['ms']:,.2f}", f"{each['textbookMs']:,.2f}", each["speedUp"])
         for each in json.loads(subprocess.check_output(command))

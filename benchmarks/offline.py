@@ -36,7 +36,7 @@ class Run(NamedTuple):
 
 def run_command(*arguments: object) -> Run:
     started, peak = time.perf_counter(), 0
-    process = psutil.Popen([sys.executable, "-m", "service", *map(str, arguments), "--quiet"])
+    process = psutil.Popen([sys.executable, "-m", "tilebrot_service", *map(str, arguments), "--quiet"])
     while process.poll() is None:
         with contextlib.suppress(psutil.NoSuchProcess):
             peak = max(peak, process.memory_info().rss)

@@ -19,9 +19,9 @@ import httpx
 from PIL import Image
 
 from benchmarks.harness import HERE, Load, best_device, print_table, tilebrot, uvicorn, wrk
-from gpu import drivers
-from gpu.devices import Device
-from service.machine import cores
+from tilebrot_gpu.devices import drivers
+from tilebrot_gpu.devices.discovery import Device
+from tilebrot_service.machine import cores
 
 HEAVY_TILE = "/v1/tiles/24/5269539/7835690.png?maxIterations=20000"  # in Seahorse Valley, with no interior
 SIZE_SAMPLE = 200

@@ -7,9 +7,9 @@ from pathlib import Path
 
 import atheris
 
-with atheris.instrument_imports(include=["service"]):
-    import service.locations
-    import service.palettes.files  # noqa: F401
+with atheris.instrument_imports(include=["tilebrot_service"]):
+    import tilebrot_service.locations
+    import tilebrot_service.palettes.files  # noqa: F401
 
 from tests.support.samples import VERSION_1_REQUEST, check_readers, every_sample, png_with
 

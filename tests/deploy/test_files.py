@@ -7,8 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from service.settings import PREFIX, Settings
 from tests.support.server import environment
+from tilebrot_service.settings import PREFIX, Settings
 
 ROOT = Path(__file__).parents[2]
 VARIABLES = {PREFIX + name.upper() for name in Settings.model_fields}

@@ -5,13 +5,13 @@ import sys
 
 import pytest
 
-from gpu.devices import discover, select
-from gpu.errors import NoDeviceError
 from tests.support.server import environment
+from tilebrot_gpu.devices.discovery import discover, select
+from tilebrot_gpu.errors import NoDeviceError
 
 
 def tilebrot(*arguments, **settings):
-    command = [sys.executable, "-m", "service", *arguments]
+    command = [sys.executable, "-m", "tilebrot_service", *arguments]
     return subprocess.run(command, env=environment(**settings), capture_output=True, text=True, check=True).stdout
 
 

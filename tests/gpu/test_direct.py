@@ -4,11 +4,11 @@ import numpy as np
 import pytest
 from gmpy2 import mpq
 
-from gpu import ladder
-from gpu.devices import discover
-from gpu.job import Auto, Formula
 from tests.support.oracles import Grid, shallow_truth, steady_count
 from tests.support.pool import job_of, renderer_on
+from tilebrot_gpu.devices.discovery import discover
+from tilebrot_gpu.job import Auto, Formula
+from tilebrot_gpu.protocol import auto_limit
 
 DEVICES = discover()
 # A CPU also runs the kernels as a GPU would, one sample to a work-item, so that CI covers that shape.
@@ -94,7 +94,7 @@ def test_cycles_are_found_outside_the_cardioid_and_its_bulb(renderer):
 
 def test_local_sizes_and_slices_change_no_byte(renderer):
     climbed, summary = renderer.run(renderer.render(job_of(SEAHORSES, 101, 131, Auto(), "smooth")))
-    assert summary.max_iterations > ladder.FIRST_RUNG  # so its samples were saved and resumed
+    assert summary.max_iterations > auto_limit.FIRST_RUNG  # so its samples were saved and resumed
     assert summary.undecided_pixels <= 101 * 131 / 10_000
     for local_size in (1, 1), (7, 3), (16, 16):
         at_once = renderer.array(SEAHORSES, 101, 131, summary.max_iterations, "smooth", local_size=local_size)
@@ -103,7 +103,7 @@ def test_local_sizes_and_slices_change_no_byte(renderer):
 
 def test_auto_takes_the_first_rung_that_will_do(renderer):
     _, summary = renderer.run(renderer.render(job_of(SEAHORSES, 101, 131, Auto())))
-    _, lower = renderer.run(renderer.render(job_of(SEAHORSES, 101, 131, summary.max_iterations // ladder.CLIMB)))
+    _, lower = renderer.run(renderer.render(job_of(SEAHORSES, 101, 131, summary.max_iterations // auto_limit.CLIMB)))
     assert lower.undecided_pixels > 101 * 131 / 10_000
 
 

@@ -6,14 +6,14 @@ import numpy as np
 import pytest
 from gmpy2 import mpq
 
-from gpu import ladder
-from gpu.devices import discover
-from gpu.errors import RefusedError
-from gpu.job import Auto, Formula
-from gpu.options import Options
-from gpu.pool import Pool
 from tests.support.oracles import shallow_truth
 from tests.support.pool import job_of, renderer_on
+from tilebrot_gpu.devices.discovery import discover
+from tilebrot_gpu.errors import RefusedError
+from tilebrot_gpu.host.pool import Pool
+from tilebrot_gpu.job import Auto, Formula
+from tilebrot_gpu.options import Options
+from tilebrot_gpu.protocol import auto_limit
 
 WHOLE = {"re": "-0.6", "im": "0.1", "span": "2.7"}
 SIEGEL_DISC = Formula(julia=(mpq("-0.3905408702184"), mpq("-0.586787907346969")))
@@ -87,7 +87,7 @@ def test_auto_is_served_at_the_limit_that_the_orbit_budget_allows(cache_dir, tmp
     cusp = job_of({"re": "0.25", "im": "0", "span": "1e-50"}, 4, 6, Auto())
     with renderer_on(discover()[0], tmp_path, orbit_bytes=2**26) as renderer:
         _, summary = renderer.run(renderer.render(cusp))
-        assert ladder.FIRST_REACH <= summary.max_iterations < ladder.LONG_ORBIT
+        assert auto_limit.FIRST_REACH <= summary.max_iterations < auto_limit.LONG_ORBIT
         assert summary.undecided_pixels > 0
 
 

@@ -1,7 +1,7 @@
 import os
 from pathlib import Path
 
-from gpu.scratch import Scratch
+from tilebrot_gpu.host.scratch import Scratch
 
 
 def test_an_old_folder_is_swept_unless_its_worker_lives(tmp_path):

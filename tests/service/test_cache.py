@@ -2,7 +2,7 @@ import asyncio
 
 import pytest
 
-from service.cache import ENTRY_BYTES, Cache
+from tilebrot_service.render.cache import ENTRY_BYTES, Cache
 
 
 def test_the_least_recently_used_goes_first_and_the_bound_holds():

@@ -2,7 +2,7 @@ import json
 import os
 from pathlib import Path
 
-from service.openapi import document
+from tilebrot_service.http.openapi import document
 
 COMMITTED = Path(__file__).parents[2] / "openapi.json"
 

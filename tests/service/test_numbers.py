@@ -7,8 +7,8 @@ import pytest
 from gmpy2 import mpq
 from pydantic import ValidationError
 
-from service.schemas.numbers import format_coordinate, format_exact, parse_json
-from service.schemas.region import CenterRegion
+from tilebrot_service.schemas.numbers import format_coordinate, format_exact, parse_json
+from tilebrot_service.schemas.region import CenterRegion
 
 
 def coordinate(value):

@@ -9,12 +9,12 @@ import httpx
 import psutil
 import pytest
 
-from service import machine
 from tests.support.server import ENDLESS, PATIENCE, environment, wait_until
+from tilebrot_service import machine
 
 
 def failed_start(*arguments, **settings):
-    command = [sys.executable, "-m", "service", "serve", *arguments]
+    command = [sys.executable, "-m", "tilebrot_service", "serve", *arguments]
     result = subprocess.run(
         command, env=environment(port=0, **settings), capture_output=True, text=True, timeout=PATIENCE
     )
@@ -29,7 +29,7 @@ def test_a_wrong_setting_stops_the_start_and_is_named():
 
 
 def test_the_command_line_imports_nothing_heavy():
-    script = "import sys, service.cli, service.cli.serve; print({'numpy', 'pydantic', 'fastapi'} & set(sys.modules))"
+    script = "import sys, tilebrot_service.cli, tilebrot_service.cli.serve; print({'numpy', 'pydantic', 'fastapi'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "set()"
 
 

@@ -29,7 +29,9 @@ def assert_alike(pixels, expected):
 
 
 def tilebrot(server, *arguments):
-    subprocess.run([sys.executable, "-m", "service", *map(str, arguments), "--url", server.url, "-q"], check=True)
+    subprocess.run(
+        [sys.executable, "-m", "tilebrot_service", *map(str, arguments), "--url", server.url, "-q"], check=True
+    )
 
 
 @pytest.mark.parametrize("name", ["picture.png", "picture-default-colors.png", "link.png"])

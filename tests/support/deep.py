@@ -7,9 +7,9 @@ import random
 import numpy as np
 from gmpy2 import mpq
 
-from gpu.job import Formula
 from tests.support.oracles import Grid
 from tests.support.orbits import integer_orbit
+from tilebrot_gpu.job import Formula
 
 
 def exact_escape(point, limit, bits, formula):

@@ -6,10 +6,10 @@ import math
 
 import numpy as np
 
-from gpu.job import Auto, Formula, RenderJob, Strides, View
-from gpu.options import Options
-from gpu.pool import Pool
 from tests.support.oracles import Grid
+from tilebrot_gpu.host.pool import Pool
+from tilebrot_gpu.job import Auto, Formula, RenderJob, Strides, View
+from tilebrot_gpu.options import Options
 
 TYPES = {"count": "int32", "smooth": "float64", "distance": "float32"}
 

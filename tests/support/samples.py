@@ -39,11 +39,11 @@ def every_sample():
 
 def check_readers(data):
     """Whatever the bytes, a reader gives results that a render takes, or a `ValueError` that can be shown."""
-    from service.locations import read_locations
-    from service.palettes import hex_colors, resolve_palette
-    from service.palettes.files import read_palettes
-    from service.plan import plan_request
-    from service.schemas.render import RenderRequest
+    from tilebrot_service.locations import read_locations
+    from tilebrot_service.palettes import hex_colors, resolve_palette
+    from tilebrot_service.palettes.files import read_palettes
+    from tilebrot_service.render.plan import plan_request
+    from tilebrot_service.schemas.render import RenderRequest
 
     for location in _results(read_locations, data):
         assert (location.request is None) != (location.refused is None)

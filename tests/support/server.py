@@ -39,7 +39,7 @@ def environment(**settings):
 class Server:
     """Has `url`, `port`, `process` (a Popen), `client` (an httpx.Client for that URL) and `log`."""
 
-    module = "service"
+    module = "tilebrot_service"
 
     def __init__(self, log_path, *arguments, env=None, **settings):
         self._log_path = log_path

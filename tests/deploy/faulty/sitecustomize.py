@@ -7,7 +7,7 @@ import os
 import signal
 from pathlib import Path
 
-from gpu import drivers
+from tilebrot_gpu.devices import drivers
 
 use_sound_driver = drivers.use
 
@@ -16,7 +16,7 @@ def use_faulty_driver(*arguments):
     if Path(os.environ["DRIVER_OUTAGE"]).exists():
         signal.raise_signal(signal.SIGKILL)
     use_sound_driver(*arguments)
-    from gpu.launcher import Launcher  # only now may OpenCL be loaded
+    from tilebrot_gpu.worker.launcher import Launcher  # only now may OpenCL be loaded
 
     launch = Launcher.run
 

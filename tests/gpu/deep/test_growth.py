@@ -7,11 +7,11 @@ import numpy as np
 import pytest
 from gmpy2 import mpq, mpz
 
-from gpu.deep.growth import Growth
-from gpu.deep.need import Need
-from gpu.deep.orbit import ESCAPED
-from gpu.job import Formula, View
 from tests.support.orbits import beside_minibrot, integer_orbit
+from tilebrot_gpu.deep.growth import Growth
+from tilebrot_gpu.deep.need import Need
+from tilebrot_gpu.deep.orbit import ESCAPED
+from tilebrot_gpu.job import Formula, View
 
 RABBIT = mpq("-0.123"), mpq("0.745")
 

@@ -8,9 +8,9 @@ import numpy as np
 import pytest
 from gmpy2 import mpc, mpq
 
-from gpu.deep import minibrots
-from gpu.job import View
 from tests.support.orbits import newton_step
+from tilebrot_gpu.deep import minibrots
+from tilebrot_gpu.job import View
 
 MOST_PERIOD = {2: 11, 3: 7, 5: 5}
 

@@ -6,12 +6,12 @@ import numpy as np
 import pytest
 from gmpy2 import mpq
 
-from gpu.devices import discover
-from gpu.job import MAX_ITERATIONS, Auto, Formula
 from tests.support.deep import assert_exact
 from tests.support.oracles import tile_region
 from tests.support.orbits import beside_minibrot
 from tests.support.pool import job_of, renderer_on
+from tilebrot_gpu.devices.discovery import discover
+from tilebrot_gpu.job import MAX_ITERATIONS, Auto, Formula
 
 DEVICES = discover()
 AS_GPU = DEVICES[0]._replace(type="gpu", key="as-gpu")  # one sample to a work-item, so that CI covers that shape

@@ -3,8 +3,8 @@
 import pytest
 from gmpy2 import mpq
 
-from gpu.deep.precision import needs_reference
-from gpu.job import Formula, View
+from tilebrot_gpu.deep.precision import needs_reference
+from tilebrot_gpu.job import Formula, View
 
 
 def deep(spacing, re=0, im=0, pairs=False, power=2, julia=None):

@@ -12,12 +12,12 @@ import psutil
 import pytest
 from gmpy2 import mpq
 
-from gpu.deep.references import References
-from gpu.deep.stored import LostReferenceError
-from gpu.errors import RefusedError
-from gpu.job import MAX_ITERATIONS, Formula, View
-from gpu.options import Options
 from tests.support.server import PATIENCE, wait_until
+from tilebrot_gpu.deep.references import References
+from tilebrot_gpu.deep.stored import LostReferenceError
+from tilebrot_gpu.errors import RefusedError
+from tilebrot_gpu.job import MAX_ITERATIONS, Formula, View
+from tilebrot_gpu.options import Options
 
 pytestmark = pytest.mark.anyio
 
@@ -202,9 +202,9 @@ async def test_a_lost_process_is_replaced(start, tmp_path, fault):
 PARENT = """
 import asyncio, pathlib, sys
 from gmpy2 import mpq
-from gpu.deep.references import References
-from gpu.job import Formula, View
-from gpu.options import Options
+from tilebrot_gpu.deep.references import References
+from tilebrot_gpu.job import Formula, View
+from tilebrot_gpu.options import Options
 view = View(mpq(1, 4), mpq(0), mpq("1e-3000"), mpq("1e-3000"))
 asyncio.run(References(Options(pathlib.Path(sys.argv[1]))).get(view, 9, 9, Formula(), 10**9))
 """

@@ -8,10 +8,10 @@ import numpy as np
 import pytest
 from gmpy2 import mpc
 
-from gpu.deep import skips
-from gpu.deep.orbit import Orbit
-from gpu.deep.skips_series import ORDER
 from tests.support.orbits import beside_minibrot
+from tilebrot_gpu.deep import skips
+from tilebrot_gpu.deep.orbit import Orbit
+from tilebrot_gpu.deep.skips_series import ORDER
 
 ERROR = 2.0**-22
 PLACES = {

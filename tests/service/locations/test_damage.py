@@ -2,9 +2,9 @@ import random
 
 import pytest
 
-from service.locations import read_locations
-from service.locations.text import MOST_ENTRIES, MOST_TEXT_BYTES
 from tests.support.samples import check_readers, every_sample
+from tilebrot_service.locations import read_locations
+from tilebrot_service.text_files import MOST_ENTRIES, MOST_TEXT_BYTES
 
 SPLINTERS = [b"", b"0", b"-", b"/", b"e999999", b"e-99999", b"9" * 5000, b"\n", b"{", b"}", b"(", b'"', b"\\", b"\xff"]
 

@@ -4,9 +4,9 @@ from decimal import Decimal
 
 import pytest
 
-from service.locations import read_locations
-from service.schemas.limits import Limits
 from tests.support.samples import LOCATION_FILES, sample
+from tilebrot_service.locations import read_locations
+from tilebrot_service.schemas.limits import Limits
 
 KFR = "Re: 0.25\nIm: 0.5\nZoom: 2\nIterations: 100\n"
 F3 = 'location.real = "0.25"\nlocation.imag = "0.5"\nlocation.zoom = "2"\n'

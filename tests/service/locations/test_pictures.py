@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
-from service.locations import read_locations
 from tests.support.samples import VERSION_1_REQUEST, png_with, sample
 from tests.support.server import as_array
+from tilebrot_service.locations import read_locations
 
 
 @pytest.mark.parametrize("kind", ["tEXt", "zTXt", "iTXt"])

@@ -4,9 +4,9 @@ import sys
 
 import pytest
 
-from service.cli import main
 from tests.support.relay import Relay
 from tests.support.server import environment
+from tilebrot_service.cli import main
 
 
 class Commands:
@@ -21,7 +21,7 @@ class Commands:
     def start(self, *arguments):
         """As a process, for a test that kills it."""
         process = subprocess.Popen(
-            [sys.executable, "-m", "service", *map(str, arguments)],
+            [sys.executable, "-m", "tilebrot_service", *map(str, arguments)],
             env=self._environment,
             stderr=subprocess.PIPE,
             text=True,

@@ -6,14 +6,14 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from service.formats import png
-from service.offline import JobError
-from service.offline.client import Client
-from service.offline.scanlines import band_in, decode_into
-from service.offline.scene import Scene
-from service.offline.steps import ahead
 from tests.support.relay import DROP
 from tests.support.server import as_array
+from tilebrot_service.formats import png
+from tilebrot_service.offline import JobError
+from tilebrot_service.offline.client import Client
+from tilebrot_service.offline.scanlines import band_in, decode_into
+from tilebrot_service.offline.scene import Scene
+from tilebrot_service.offline.steps import ahead
 
 REGION = {"re": "-0.5", "im": "0.25", "span": "2"}
 SCENE = Scene.read({"region": REGION, "descriptor": {"rows": 32, "columns": 64}, "maxIterations": 50})

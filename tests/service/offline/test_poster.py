@@ -10,11 +10,11 @@ import pytest
 import tifffile
 from PIL import Image
 
-from service.locations import read_locations
-from service.offline.scene import Scene
 from tests.support.oracles import Grid
 from tests.support.samples import SAMPLES, png_with
 from tests.support.server import as_array, wait_until
+from tilebrot_service.locations import read_locations
+from tilebrot_service.offline.scene import Scene
 
 # Pixels of 2**-8 make every piece's points exactly those of one render, so the bytes must match too.
 REGION = {"re": "-0.75", "im": "0.125", "span": str(300 / 256)}

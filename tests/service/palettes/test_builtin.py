@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
 
-from gpu.job import MAX_PALETTE_COLORS
-from service.palettes import BUILTIN, DEFAULT_PALETTE, resolve_palette
-from service.palettes.oklab import from_oklab, to_oklab
 from tests.support.server import as_array
+from tilebrot_gpu.job import MAX_PALETTE_COLORS
+from tilebrot_service.palettes import BUILTIN, DEFAULT_PALETTE, resolve_palette
+from tilebrot_service.palettes.oklab import from_oklab, to_oklab
 
 # Viénot, Brettel and Mollon (1999), on linear RGB.
 DICHROMATS = {

@@ -1,8 +1,8 @@
 import pytest
 
-from service.palettes import hex_colors
-from service.palettes.files import read_palettes
 from tests.support.samples import PALETTE_FILES, sample
+from tilebrot_service.palettes import hex_colors
+from tilebrot_service.palettes.files import read_palettes
 
 DAY = ["000040", "ff8000", "141e28"]
 

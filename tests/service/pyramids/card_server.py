@@ -5,10 +5,10 @@ import sys
 import numpy as np
 from iiif_validator.validator import ValidationInfo
 
-from gpu.job import Scanlines, Summary
-from gpu.pool import Pool
-from service.cli import main
-from service.pyramids.pyramid import Pyramid
+from tilebrot_gpu.host.pool import Pool
+from tilebrot_gpu.job import Scanlines, Summary
+from tilebrot_service.cli import main
+from tilebrot_service.pyramids.pyramid import Pyramid
 
 COLORS = np.array(ValidationInfo().colorInfo, np.uint8)  # by column, then row
 

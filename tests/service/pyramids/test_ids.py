@@ -9,11 +9,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from pydantic import ValidationError
 
-from service.connection import LONGEST_URL
-from service.errors import ProblemError
-from service.pyramids.ids import read_id, write_id
-from service.pyramids.request import PyramidRequest
-from service.schemas.limits import DEFAULT_LIMITS
+from tilebrot_service.errors import ProblemError
+from tilebrot_service.pyramids.ids import read_id, write_id
+from tilebrot_service.pyramids.request import PyramidRequest
+from tilebrot_service.runtime.connection import LONGEST_URL
+from tilebrot_service.schemas.limits import DEFAULT_LIMITS
 
 REGION = {"re": "-0.75", "im": "0.1", "span": "0.01"}
 EVERY_FIELD = {

@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { Decimal } from "../../../service/viewer/plane/decimal.js";
+import { Decimal } from "../../../service/tilebrot_service/viewer/plane/decimal.js";
 import { DEPTHS, seeded } from "./random.js";
 
 const d = Decimal.parse;

@@ -1,9 +1,13 @@
 import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
 import { test } from "node:test";
-import { mergeBookmarks, readBookmarks, writeBookmarks } from "../../../service/viewer/places/bookmarks.js";
-import { GALLERY } from "../../../service/viewer/places/gallery.js";
-import { readLink, readRequest, writeLink } from "../../../service/viewer/places/link.js";
+import {
+  mergeBookmarks,
+  readBookmarks,
+  writeBookmarks,
+} from "../../../service/tilebrot_service/viewer/places/bookmarks.js";
+import { GALLERY } from "../../../service/tilebrot_service/viewer/places/gallery.js";
+import { readLink, readRequest, writeLink } from "../../../service/tilebrot_service/viewer/places/link.js";
 import { DEPTHS, seeded } from "./random.js";
 
 const plain = (value) => JSON.parse(JSON.stringify(value));

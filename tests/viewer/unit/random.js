@@ -1,4 +1,4 @@
-import { Decimal } from "../../../service/viewer/plane/decimal.js";
+import { Decimal } from "../../../service/tilebrot_service/viewer/plane/decimal.js";
 
 /** A seeded source of numbers and views, so that a failure can be repeated. */
 export function seeded(seed) {

@@ -1,9 +1,9 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { setImmediate as turn } from "node:timers/promises";
-import { TileSet } from "../../../service/viewer/map/tiles.js";
-import { Grid } from "../../../service/viewer/plane/grid.js";
-import { homeView, moved } from "../../../service/viewer/plane/view.js";
+import { TileSet } from "../../../service/tilebrot_service/viewer/map/tiles.js";
+import { Grid } from "../../../service/tilebrot_service/viewer/plane/grid.js";
+import { homeView, moved } from "../../../service/tilebrot_service/viewer/plane/view.js";
 
 const gridAt = (heights) => new Grid(moved(homeView({}, 1), { pan: [heights, 0.1] }), { width: 9, height: 9 }, 2);
 

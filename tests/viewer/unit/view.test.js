@@ -1,8 +1,8 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { Decimal } from "../../../service/viewer/plane/decimal.js";
-import { flightPath } from "../../../service/viewer/plane/flight.js";
-import { depthOf, homeView, moved, offsetOf, pointAt } from "../../../service/viewer/plane/view.js";
+import { Decimal } from "../../../service/tilebrot_service/viewer/plane/decimal.js";
+import { flightPath } from "../../../service/tilebrot_service/viewer/plane/flight.js";
+import { depthOf, homeView, moved, offsetOf, pointAt } from "../../../service/tilebrot_service/viewer/plane/view.js";
 import { DEPTHS, seeded } from "./random.js";
 
 const d = Decimal.parse;

@@ -1,0 +1,1 @@
+"""The measurements behind `tilebrot bench`."""

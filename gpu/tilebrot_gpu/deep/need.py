@@ -1,0 +1,109 @@
+"""What a view needs of a reference orbit, and which orbits give it that.
+
+Lengths here are base-2 logarithms, since the lengths themselves are far too small for floats.
+"""
+
+import math
+from typing import NamedTuple, Self
+
+import gmpy2
+from gmpy2 import mpc, mpq
+
+from tilebrot_gpu.deep.orbit import FARTHEST_PIXELS
+from tilebrot_gpu.deep.stored import StoredOrbit
+from tilebrot_gpu.errors import RefusedError
+from tilebrot_gpu.job import Formula, View
+
+FARTHEST = math.log2(FARTHEST_PIXELS)
+SCREEN = 11  # pixels: a nucleus this near ends an orbit, so that any tile of a screen finds the screen's minibrot
+HEADROOM = 16  # zoom levels that an orbit's precision allows below the view that it was made for
+CENTER_BITS = 64  # besides those of the spacing: 24 before the point, and the rest for fractions of a pixel
+
+ROUGH = gmpy2.context(precision=53)  # as doubles, but with exponents of any size
+
+
+def log_size(number: mpc | mpq) -> float:
+    size = ROUGH.abs(ROUGH.add(number, 0.0))  # the sum rounds a rational
+    exponent, mantissa = ROUGH.frexp(size)
+    return math.log2(mantissa) + int(exponent) if mantissa else -math.inf
+
+
+class Family(NamedTuple):
+    """Orbits of one family differ only in their point, which is C or, in a Julia set, where they start."""
+
+    power: int
+    julia: tuple[mpq, mpq] | None = None
+    of_zero: bool = True  # false for the orbit that a Julia job starts on
+
+
+class Need(NamedTuple):
+    """A disc of pixels. An orbit is made at the centre of the first need that asks for it: its seed."""
+
+    family: Family
+    center: mpc
+    spacing: float
+    radius: float
+    iterations: int
+
+    @classmethod
+    def of(cls, view: View, rows: int, columns: int, formula: Formula, iterations: int) -> Self:
+        spacing = log_size(view.spacing)
+        radius = log_size(ROUGH.hypot(view.pixel_width * columns, view.pixel_height * rows)) - 1
+        if radius > spacing + FARTHEST:
+            stretch = f"its diagonal may be at most {2 * FARTHEST_PIXELS:,} times the shorter side of a pixel"
+            raise RefusedError("region", f"is too stretched for its depth: {stretch}")
+        center = mpc(view.re, view.im, CENTER_BITS + max(0, -int(spacing)))
+        return cls(Family(formula.power, formula.julia, formula.julia is None), center, spacing, radius, iterations)
+
+    @property
+    def finest(self) -> float:
+        """The least pixel spacing that an orbit of this seed is precise enough for."""
+        return self.spacing - HEADROOM
+
+    @property
+    def near(self) -> float:
+        """How near a nucleus must be to end an orbit of this seed."""
+        return max(self.radius, self.spacing + SCREEN)
+
+    def farthest_from(self, seed: "Need") -> float:
+        gap = log_size(ROUGH.sub(self.center, seed.center))
+        low, high = sorted((gap, self.radius))
+        return high + math.log2(1 + 2 ** (low - high)) if low > -math.inf else high
+
+    def within_range_of(self, seed: "Need") -> bool:
+        return (
+            self.spacing >= seed.finest
+            and self.family == seed.family
+            and self.farthest_from(seed) <= self.spacing + FARTHEST
+        )
+
+    def could_share(self, seed: "Need") -> bool:
+        """Whether an unfinished orbit is worth waiting for: it will serve, and its steps are not much dearer."""
+        return seed.near - FARTHEST <= self.spacing <= seed.spacing + HEADROOM and self.within_range_of(seed)
+
+
+class Offer(NamedTuple):
+    """A stored orbit, with what decides which views it serves."""
+
+    orbit: StoredOrbit
+    seed: Need
+    # Rebasing at the end of a periodic orbit errs as if the pixel had moved by a rounding of `nucleus`, the distance to
+    # the point whose orbit ends at 0. That is harmless if it is small, or if the pixel is `inside` the set anyway.
+    nucleus: float
+    inside: float
+    handover: float  # the least size that a pixel can have grown or shrunk to when it leaves this orbit
+
+    def serves(self, need: Need) -> bool:
+        return (
+            self.orbit.reach >= need.iterations
+            and need.within_range_of(self.seed)
+            and (self.nucleus <= need.spacing + FARTHEST or need.farthest_from(self.seed) < self.inside)
+        )
+
+    def need_of_zero(self, iterations: int) -> Need:
+        """For the orbit of 0 that pixels of a Julia set go on to.
+
+        Its first step raises their size to the power, and it must still tell points 1/128 of a pixel apart.
+        """
+        family = self.seed.family._replace(of_zero=True)
+        return Need(family, mpc(0), (min(self.handover, -FARTHEST) - 7) * family.power, -math.inf, iterations)

@@ -1,0 +1,147 @@
+"""Gives each deep view its reference: from those used lately, or else by way of an orbit process."""
+
+import asyncio
+import logging
+import os
+from collections import deque
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from gmpy2 import mpq
+
+from tilebrot_gpu.deep import making, minibrots
+from tilebrot_gpu.deep.need import Need, Offer
+from tilebrot_gpu.deep.processes import Processes
+from tilebrot_gpu.deep.stored import Reference
+from tilebrot_gpu.errors import DeviceError
+from tilebrot_gpu.job import Formula, View
+from tilebrot_gpu.options import Options
+
+__all__ = ["Reference", "References"]
+
+REMEMBERED = 64
+MOST_PROCESSES = 8
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass(slots=True, eq=False)
+class _Errand:
+    """One trip to an orbit process, shared by the requests that it is likely to serve."""
+
+    need: Need
+    waiters: int = 0
+    progress: float = 0.0
+
+    def suits(self, need: Need) -> bool:
+        return self.need.iterations <= need.iterations and need.could_share(self.need)
+
+    def report(self, progress: float) -> None:
+        self.progress = progress
+
+
+class References:
+    def __init__(self, options: Options) -> None:
+        self._options = options
+        self._folder, self._budget = options.cache_dir.absolute() / "orbits", options.orbit_bytes
+        self._temporary: TemporaryDirectory[str] | None = None
+        self._recent: deque[Offer] = deque(maxlen=REMEMBERED)  # the latest first
+        self._errands: dict[_Errand, asyncio.Task[Offer]] = {}
+        self._abandoned: deque[_Errand] = deque(maxlen=REMEMBERED)
+        most = min(max((os.cpu_count() or 1) // options.processes, 2), MOST_PROCESSES)
+        self._processes = Processes(most, making.prepare)
+
+    def warm(self) -> None:
+        """Starts one process ahead of need, since that takes longer than most orbits."""
+        self._processes.warm()
+
+    async def close(self) -> None:
+        await self._processes.close()
+        if self._temporary:
+            self._temporary.cleanup()
+
+    async def get(self, view: View, rows: int, columns: int, formula: Formula, iterations: int) -> Reference:
+        """Cancelling stops the orbit unless another request waits for it. What was done is kept."""
+        first = await self._offer(Need.of(view, rows, columns, formula, iterations))
+        orbits = [first.orbit]
+        if formula.julia:
+            orbits.append((await self._offer(first.need_of_zero(iterations))).orbit)
+        return Reference(tuple(orbits), mpq(first.seed.center.real), mpq(first.seed.center.imag))
+
+    def progress(self, view: View, rows: int, columns: int, formula: Formula, iterations: int) -> float | None:
+        """From 0 to 1, if this view's orbit is being made or was left unfinished."""
+        need, done, share = Need.of(view, rows, columns, formula, iterations), 0.0, 0.5 if formula.julia else 1
+        if first := self._recall(need):
+            if not formula.julia:
+                return None
+            need, done = first.need_of_zero(iterations), share
+        errands = [errand for errand in (*self._errands, *self._abandoned) if errand.suits(need)]
+        return done + share * max(errand.progress for errand in errands) if errands else None
+
+    async def find_minibrot(
+        self, view: View, rows: int, columns: int, power: int, max_period: int
+    ) -> minibrots.Minibrot | None:
+        """The one of lowest period whose nucleus is in the view. Cancelling stops the search."""
+        area = view._replace(pixel_width=view.pixel_width * columns, pixel_height=view.pixel_height * rows)
+        return await self._processes.run(partial(minibrots.find, area, power, max_period))
+
+    async def _offer(self, need: Need) -> Offer:
+        while not (offer := self._recall(need)):
+            errand = next((errand for errand in self._errands if errand.suits(need)), None)
+            if not errand:
+                errand = _Errand(need)
+                self._errands[errand] = asyncio.create_task(self._run(errand))
+            offer = await self._wait_for(errand)
+            if offer.serves(need):
+                break
+        return offer
+
+    def _recall(self, need: Need) -> Offer | None:
+        while (place := next((n for n, offer in enumerate(self._recent) if offer.serves(need)), None)) is not None:
+            offer = self._recent[place]
+            del self._recent[place]
+            with suppress(OSError):
+                os.utime(offer.orbit.path)  # shows that it is still there, and keeps it from being evicted next
+                self._recent.appendleft(offer)
+                return offer
+        return None
+
+    async def _wait_for(self, errand: _Errand) -> Offer:
+        task = self._errands[errand]
+        errand.waiters += 1
+        try:
+            return await asyncio.shield(task)
+        finally:
+            errand.waiters -= 1
+            if errand in self._errands and (task.done() or not errand.waiters):
+                del self._errands[errand]
+                if task.cancel():
+                    self._abandoned.append(errand)
+
+    async def _run(self, errand: _Errand) -> Offer:
+        failed_in = None
+        while True:
+            folder = self._folder
+            try:
+                work = partial(making.obtain, folder, self._budget, errand.need)
+                offer = await self._processes.run(work, errand.report)
+            except OSError as error:
+                if folder == failed_in == self._folder:  # once may only mean that someone emptied it
+                    self._leave_folder(error)
+                failed_in = folder
+            else:
+                self._recent.appendleft(offer)
+                return offer
+
+    def _leave_folder(self, error: OSError) -> None:
+        """Goes on in a temporary folder, which no other process shares."""
+        if not self._temporary:
+            with suppress(OSError):
+                self._temporary = TemporaryDirectory(prefix="tilebrot-orbits-", ignore_cleanup_errors=True)
+                logger.warning("Cannot keep orbits in %s (%s); using %s", self._folder, error, self._temporary.name)
+                self._folder, self._budget = Path(self._temporary.name), self._budget // self._options.processes
+                return
+        raise DeviceError(f"there is nowhere to store a reference orbit: {error.strerror}") from error

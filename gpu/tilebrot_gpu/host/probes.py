@@ -1,0 +1,45 @@
+"""A coarse look at a large picture, which turns `auto` and `fit` into numbers before its pieces are rendered."""
+
+import math
+import struct
+from collections.abc import Sequence
+
+import numpy as np
+
+from tilebrot_gpu.host.bands import sampled_area
+from tilebrot_gpu.job import Auto, RenderJob, Strides
+
+GRID_SAMPLES = 2**16
+PERIOD_WITH_NOTHING_TO_FIT = 64.0
+
+
+def probe_of(job: RenderJob) -> RenderJob:
+    """The smooth counts on a grid that the request alone fixes."""
+    rows, columns = sampled_area(job.rows, job.columns, job.border)
+    down = across = 1
+    if not (isinstance(job.max_iterations, Auto) and job.max_iterations.every_pixel):
+        stride = math.ceil(math.sqrt(rows * columns / GRID_SAMPLES))
+        down, across = min(stride, rows), min(stride, columns)
+    rows, columns = rows // down, columns // across
+    if down > 1 and rows > 1:
+        rows -= rows % 2  # a row on the real axis would stand for many, and is never decided
+    views = (v._replace(pixel_width=v.pixel_width * across, pixel_height=v.pixel_height * down) for v in job.views)
+    return RenderJob(
+        views=tuple(views),
+        rows=rows,
+        columns=columns,
+        value="smooth",
+        data_type="float64",
+        packing=Strides(8 * columns, 8 * columns * rows),
+        max_iterations=job.max_iterations,
+        inside=struct.pack("<d", math.inf),
+        formula=job.formula,
+    )
+
+
+def fitted_period(bands: Sequence[bytes]) -> float:
+    """The period that spreads one cycle of the palette over the middle nine tenths of a probe's counts."""
+    counts = np.frombuffer(b"".join(bands), "<f8")
+    counts = counts[np.isfinite(counts)]
+    spread = np.ptp(np.percentile(counts, [5, 95])) if counts.size else 0
+    return float(f"{max(spread, 0.01):.3g}") if spread else PERIOD_WITH_NOTHING_TO_FIT

@@ -1,0 +1,1 @@
+"""What passes between an HTTP process and its workers."""

@@ -1,0 +1,1 @@
+"""The part that runs in a device's worker process, where OpenCL is loaded."""

@@ -1,0 +1,81 @@
+"""The device's buffers, made once for a worker, and the transfers to and from them."""
+
+from collections.abc import Sequence
+
+import pyopencl as cl
+
+from tilebrot_gpu.errors import DeviceError
+from tilebrot_gpu.protocol import piece_structs
+from tilebrot_gpu.protocol.messages import Done
+from tilebrot_gpu.worker import color_tables
+from tilebrot_gpu.worker.allocator import aligned
+from tilebrot_gpu.worker.engine import Engine
+from tilebrot_gpu.worker.scheduler import ROUND_PIECES
+from tilebrot_gpu.worker.task import Task
+
+MIB = 2**20
+LEAST_MEMORY, USUAL_MEMORY, MOST_MEMORY = 16 * MIB, 256 * MIB, 1024 * MIB
+PALETTE_SLOTS = 2 * ROUND_PIECES
+
+
+class Buffers:
+    def __init__(self, engine: Engine, shared: memoryview, processes: int) -> None:
+        self._queue, self._shared = engine.queue, shared
+        context, flags = engine.context, cl.mem_flags
+        self.table = cl.Buffer(context, flags.READ_WRITE, ROUND_PIECES * piece_structs.PIECE_BYTES)
+        self.palettes = cl.Buffer(context, flags.READ_ONLY, PALETTE_SLOTS * color_tables.PALETTE_COLORS * 4)
+        self.gamma = cl.Buffer(context, flags.READ_ONLY | flags.COPY_HOST_PTR, hostbuf=color_tables.gamma_table())
+        # A CPU then writes bands straight into the memory that the pool reads.
+        self.bands = cl.Buffer(context, flags.WRITE_ONLY | flags.USE_HOST_PTR, hostbuf=shared)
+        self.memory = _working_memory(engine, processes)
+        self._palette_slots: dict[bytes, int] = {b"": 0}
+
+    def upload(self, tasks: Sequence[Task]) -> list[cl.Event]:
+        """Starts sending the round's table, and the palettes and given elements that it names."""
+        if len(self._palette_slots) + len(tasks) > PALETTE_SLOTS:
+            self._palette_slots = {b"": 0}
+        events, rows = [], []
+        for task in tasks:
+            palette = task.piece.palette
+            if palette not in self._palette_slots:
+                start = self._palette_slots[palette] = len(self._palette_slots) * color_tables.PALETTE_COLORS
+                events.append(self._write(self.palettes, 4 * start, color_tables.palette_table(palette)))
+            if task.piece.elements:
+                assert task.place is not None
+                events.append(self._write(self.memory, task.place + task.layout.elements, task.piece.elements))
+            rows.append(task.table_row(self._palette_slots[palette]))
+        return [*events, self._write(self.table, 0, b"".join(rows))]
+
+    def tallies(self, pieces: int) -> list[piece_structs.Tally]:
+        rows = bytearray(pieces * piece_structs.PIECE_BYTES)
+        cl.enqueue_copy(self._queue, rows, self.table)
+        return [piece_structs.tally(rows, index) for index in range(pieces)]
+
+    def fetch(self, finished: Sequence[Done]) -> None:
+        """Brings bands to the shared buffer, neighbours in one transfer."""
+        stretches: list[list[int]] = []
+        for start, size in sorted((done.start, done.size) for done in finished):
+            if stretches and aligned(stretches[-1][1]) == start:
+                stretches[-1][1] = start + size
+            else:
+                stretches.append([start, start + size])
+        for start, stop in stretches:
+            cl.enqueue_copy(self._queue, self._shared[start:stop], self.bands, src_offset=start)
+
+    def _write(self, buffer: cl.Buffer, start: int, content: bytes) -> cl.Event:
+        return cl.enqueue_copy(self._queue, buffer, content, dst_offset=start, is_blocking=False)
+
+
+def _working_memory(engine: Engine, processes: int) -> cl.Buffer:
+    """Room for samples' states. A device that is short of memory gets less, and so smaller batches."""
+    fair_share = 0 if engine.device.integrated else engine.device.memory_bytes // (4 * processes)
+    size = min(max(fair_share, USUAL_MEMORY), MOST_MEMORY, engine.handle.max_mem_alloc_size)
+    while size >= LEAST_MEMORY:
+        try:
+            memory = cl.Buffer(engine.context, cl.mem_flags.READ_WRITE, size)
+            cl.enqueue_copy(engine.queue, memory, bytes(8))  # drivers allocate at first use
+        except cl.MemoryError:
+            size //= 2
+        else:
+            return memory
+    raise DeviceError(f"{engine.device.key} has less than {LEAST_MEMORY // MIB} MiB of memory free")

@@ -1,0 +1,98 @@
+"""One device as its worker holds it: the context, the queue and the compiled kernels."""
+
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pyopencl as cl
+
+from tilebrot_gpu.devices.discovery import Device
+from tilebrot_gpu.errors import DeviceError
+from tilebrot_gpu.options import Options
+from tilebrot_gpu.sources import KERNELS
+from tilebrot_gpu.worker import compiler
+from tilebrot_gpu.worker.direct_loop import DirectLoop
+from tilebrot_gpu.worker.loop import Hardware, Loop, Variant
+from tilebrot_gpu.worker.perturbed_loop import PerturbedLoop
+
+# Pairs cost about 13 float operations for each double one. Cards have doubles at 1/2 to 1/16, or 1/32 and worse.
+SLOW_DOUBLES = 22
+LONGEST_SPIN, LONGEST_NAP = 100e-6, 1e-3
+
+
+@dataclass(slots=True, eq=False)
+class LoopKernel:
+    loop: Loop
+    kernel: cl.Kernel
+    rate: float  # steps a second, with the whole device busy
+
+
+class Engine:
+    def __init__(self, device: Device, options: Options) -> None:
+        self.device = device
+        self._cache_dir = options.cache_dir
+        platform = next(platform for platform in cl.get_platforms() if platform.name == device.platform)
+        self.handle = platform.get_devices()[device.position]
+        self.context = cl.Context([self.handle])
+        self.queue = cl.CommandQueue(self.context, properties=cl.command_queue_properties.PROFILING_ENABLE)
+        if options.arithmetic == "doubles" and not device.doubles:
+            raise DeviceError(f"{device.key} has no doubles: set the arithmetic to auto or pairs")
+        pairs = self._prefers_pairs() if options.arithmetic == "auto" else options.arithmetic == "pairs"
+        cpu = device.type == "cpu"
+        self.hardware = Hardware(max(self.handle.native_vector_width_float // 2, 2) if cpu else 0, pairs)
+        self.lanes = device.compute_units * (32 if cpu else 256)  # fewer samples than this leave it partly idle
+
+    def build(self, file: Path, **macros: int) -> cl.Program:
+        return compiler.build(self.context, file, {"ON_CPU": self.device.type == "cpu", **macros}, self._cache_dir)
+
+    def build_loop(self, variant: Variant) -> LoopKernel:
+        loop = (PerturbedLoop if variant.perturbed else DirectLoop)(variant, self.hardware)
+        program = self.build(
+            KERNELS / loop.source,
+            POWER=variant.power,
+            JULIA=variant.julia,
+            DERIVATIVE=variant.derivative,
+            PAIRS=self.hardware.pairs,
+            **loop.macros,
+        )
+        steps_a_cycle = self.hardware.vector_width / 2 or 4
+        rate = self.device.compute_units * max(self.device.clock_mhz, 1000) * 1e6 * steps_a_cycle / loop.cost
+        return LoopKernel(loop, cl.Kernel(program, "iterate"), rate)
+
+    def wait(self, event: cl.Event, eager: bool = False) -> None:
+        """NVIDIA's own wait spins a core, so on a GPU this naps, for longer as the launch goes on.
+
+        The shortest nap outlasts most tiles' kernels, so an `eager` wait spins for a moment first.
+        """
+        if self.device.type != "cpu":
+            self.queue.flush()
+            start = time.perf_counter()
+            while event.command_execution_status > cl.command_execution_status.COMPLETE:
+                waited = time.perf_counter() - start
+                if not eager or waited > LONGEST_SPIN:
+                    time.sleep(min(waited / 16, LONGEST_NAP))
+        event.wait()  # raises if the launch failed
+
+    def _prefers_pairs(self) -> bool:
+        if not self.device.doubles:
+            return True
+        if self.device.type == "cpu":
+            return False
+        program = self.build(KERNELS / "trial.cl")
+        work_items = self.device.compute_units * 1024
+        results = cl.Buffer(self.context, cl.mem_flags.WRITE_ONLY, 4 * work_items)
+
+        def time_of(name: str) -> float:
+            kernel = cl.Kernel(program, name)
+            events = [kernel(self.queue, (work_items,), None, results, np.float32(0.5)) for _ in range(5)]
+            self.queue.finish()
+            return min(map(seconds_of, events))
+
+        return time_of("double_chain") > SLOW_DOUBLES * time_of("float_chain")
+
+
+def seconds_of(event: cl.Event) -> float:
+    """By the device's own clock."""
+    nanoseconds: int = event.profile.end - event.profile.start
+    return nanoseconds * 1e-9

@@ -1,0 +1,112 @@
+"""Runs one round on the device: iterate, shade and pack for a table of pieces, and fetch the finished bands."""
+
+from collections.abc import Hashable, Sequence
+
+import pyopencl as cl
+
+from tilebrot_gpu.errors import DeviceError, RefusedError
+from tilebrot_gpu.protocol import piece_structs
+from tilebrot_gpu.protocol.messages import Done
+from tilebrot_gpu.sources import KERNELS
+from tilebrot_gpu.worker import color_tables
+from tilebrot_gpu.worker.buffers import Buffers
+from tilebrot_gpu.worker.engine import Engine, seconds_of
+from tilebrot_gpu.worker.ranges import global_size
+from tilebrot_gpu.worker.scheduler import ROUND_SECONDS
+from tilebrot_gpu.worker.task import Task
+
+
+class Launcher:
+    def __init__(self, engine: Engine, buffers: Buffers) -> None:
+        self._engine, self._buffers = engine, buffers
+        device = engine.device
+        self._sweep = (1, 4 * device.compute_units) if device.type == "cpu" else (256, 64)
+        self._sweep_group = 1 if device.type == "cpu" else device.local_size[0] * device.local_size[1], 1, 1
+        program = engine.build(
+            KERNELS / "output.cl",
+            LANES=8 if device.type == "cpu" else 1,
+            PAIRS=True,  # the table has the same layout either way, and this one needs no doubles
+            PALETTE_BITS=color_tables.PALETTE_BITS,
+            LIGHT_LEVELS=color_tables.LIGHT_LEVELS,
+        )
+        self._shade, self._pack = cl.Kernel(program, "shade"), cl.Kernel(program, "pack")
+        self._shade.set_args(buffers.table, buffers.memory, buffers.palettes, buffers.gamma)
+        self._pack.set_args(buffers.table, buffers.memory, buffers.bands)
+
+    def run(self, tasks: list[Task]) -> tuple[list[Done], float]:
+        """Returns the finished pieces, and the device's time. A task that could not be launched gets an `error`."""
+        queue = self._engine.queue
+        groups: dict[Hashable, list[Task]] = {}
+        for task in tasks:
+            piece = task.piece
+            shared = task.kernel, piece.columns, piece.local_size, piece.reference, piece.formula
+            groups.setdefault(shared, []).append(task)
+        tasks = [task for group in groups.values() for task in group]
+
+        uploads = self._buffers.upload(tasks)  # dropping their events before the wait would block
+        launches, first = [], 0
+        for group in groups.values():
+            if event := self._iterate(group, first):
+                launches.append((group, event))
+            first += len(group)
+        outputs = [
+            cl.enqueue_nd_range_kernel(queue, kernel, (*self._sweep, len(tasks)), self._sweep_group)
+            for kernel in (self._shade, self._pack)
+        ]
+        self._engine.wait(outputs[-1], tasks[0].eager)
+        del uploads
+
+        tallies = dict(zip(tasks, self._buffers.tallies(len(tasks)), strict=True))
+        total = _charge(tasks, sum(map(seconds_of, outputs)))
+        for group, event in launches:
+            seconds = _charge(group, seconds_of(event))
+            self._correct_rate(group, [tallies[task] for task in group], seconds)
+            total += seconds
+        finished = [done for task in tasks if not task.error and (done := task.advance(tallies[task]))]
+        self._buffers.fetch(finished)
+        return finished, total
+
+    def _iterate(self, group: Sequence[Task], first: int) -> cl.Event | None:
+        compiled, piece, queue = group[0].kernel, group[0].piece, self._engine.queue
+        if compiled is None:
+            return None
+        error: Exception
+        try:
+            arguments = compiled.loop.arguments(queue, piece.reference, piece.formula)
+            compiled.kernel.set_args(self._buffers.table, self._buffers.memory, *arguments)
+            rows = max(task.piece.rows for task in group)
+            size = global_size(piece.columns, rows, compiled.loop.block, piece.local_size)
+            return cl.enqueue_nd_range_kernel(
+                queue, compiled.kernel, (*size, len(group)), (*piece.local_size, 1), (0, 0, first)
+            )
+        except (DeviceError, RefusedError) as refusal:
+            error = refusal
+        except cl.Error as fault:
+            most = compiled.kernel.get_work_group_info(cl.kernel_work_group_info.WORK_GROUP_SIZE, self._engine.handle)
+            if piece.local_size[0] * piece.local_size[1] > most:
+                error = RefusedError("localSize", f"this picture's kernel takes at most {most} work-items in a group")
+            elif isinstance(fault, cl.MemoryError):
+                error = DeviceError(f"{self._engine.device.key} is out of memory")
+            else:
+                raise
+        for task in group:
+            task.error = error
+        return None
+
+    def _correct_rate(self, group: Sequence[Task], tallies: Sequence[piece_structs.Tally], seconds: float) -> None:
+        """Samples still running took every step, so the kernel is at least that fast; a long launch caps it."""
+        compiled, steps = group[0].kernel, min(task.steps for task in group)
+        assert compiled
+        if seconds > ROUND_SECONDS:
+            most = max(sum(task.load for task in group), self._engine.lanes) * steps
+            compiled.rate = min(compiled.rate, most / seconds)
+        elif seconds and (running := sum(tally.running for tally in tallies)):
+            compiled.rate = max(compiled.rate, running * steps / seconds)
+
+
+def _charge(tasks: Sequence[Task], seconds: float) -> float:
+    """Shares a launch's time out by size."""
+    a_byte = seconds / sum(task.memory_bytes for task in tasks)
+    for task in tasks:
+        task.kernel_seconds += a_byte * task.memory_bytes
+    return seconds

@@ -1,1 +1,0 @@
-"""What requests may hold. A schema checks each field alone; `service.plan` checks them against one another."""

@@ -1,0 +1,26 @@
+"""`tilebrot serve`."""
+
+import argparse
+
+
+def register(subparsers: "argparse._SubParsersAction[argparse.ArgumentParser]") -> None:
+    parser = subparsers.add_parser(
+        "serve",
+        help="serve the API and the viewer",
+        description="Serve the API and the viewer until SIGINT or SIGTERM.",
+        epilog="Each option is also an environment variable, such as TILEBROT_PORT, as are all other settings.",
+    )
+    parser.add_argument("--host", help="the address to listen on (default: 127.0.0.1)")
+    parser.add_argument("--port", help="the port to listen on (default: 8000; 0 takes a free one)")
+    parser.add_argument("--processes", metavar="N", help="HTTP processes (default: many for a GPU, few for a CPU)")
+    parser.add_argument("--devices", metavar="gpu,KEY,...", help="types or keys of the devices to use (default: all)")
+    parser.set_defaults(run=run)
+
+
+def run(options: argparse.Namespace) -> None:
+    from tilebrot_service.monitoring.logs import configure_logs
+    from tilebrot_service.runtime.supervisor import serve
+    from tilebrot_service.settings import load_settings
+
+    configure_logs()
+    serve(load_settings(host=options.host, port=options.port, processes=options.processes, devices=options.devices))

@@ -1,0 +1,1 @@
+"""What every route uses: the application, access, and reading and answering requests."""

@@ -1,0 +1,58 @@
+"""Who may call: bearer keys, and which web pages may read the answers (CORS)."""
+
+import hashlib
+
+from starlette.responses import Response
+
+from tilebrot_service.errors import ProblemError
+from tilebrot_service.render.headers import Headers
+from tilebrot_service.settings import Settings
+
+KEYED_PATHS = ("/v1/", "/metrics")
+READING_METHODS = ("GET", "HEAD")
+
+_EXPOSED = (
+    b"access-control-expose-headers",
+    b"ETag, Retry-After, Server-Timing, X-Cache, X-Color-Period, X-Descriptor, X-Device, X-Elapsed-Ms, X-Kernel-Ms, "
+    b"X-Local-Size, X-Max-Iterations, X-Request-Id, X-Undecided-Pixels, X-Valid-Area",
+)
+_ALLOWED = "Authorization, Cache-Control, Content-Type, If-None-Match, X-Request-Id, *"
+_ANY_ORIGIN = [(b"access-control-allow-origin", b"*"), _EXPOSED]
+
+
+def _fingerprint(key: bytes) -> bytes:
+    """Keys are compared by their hashes, so the time that takes tells nothing of them."""
+    return hashlib.blake2s(key).digest()
+
+
+class Access:
+    def __init__(self, settings: Settings) -> None:
+        self._keys = {_fingerprint(key.encode()) for key in settings.api_keys}
+        self._origins = {origin.encode() for origin in settings.cors_origins}
+
+    def check_key(self, path: str, asked: dict[bytes, bytes]) -> None:
+        if self._keys and path.startswith(KEYED_PATHS):
+            scheme, _, key = asked.get(b"authorization", b"").partition(b" ")
+            if scheme.lower() != b"bearer" or _fingerprint(key.strip()) not in self._keys:
+                detail = f"{'That is not a valid key' if key else 'A key is required'}: send Authorization: Bearer KEY"
+                raise ProblemError(401, detail, headers={"www-authenticate": "Bearer"})
+
+    def cors_headers(self, method: str, asked: dict[bytes, bytes]) -> Headers:
+        if method in READING_METHODS or b"*" in self._origins:
+            return _ANY_ORIGIN  # whether or not a page asked, so that a shared cache needs only one copy
+        if (origin := asked.get(b"origin", b"")) in self._origins:
+            return [(b"access-control-allow-origin", origin), _EXPOSED, (b"vary", b"Origin")]
+        return []
+
+    def preflight(self, asked: dict[bytes, bytes]) -> Response:
+        method = asked[b"access-control-request-method"].decode("latin-1")
+        if not (allowed := self.cors_headers(method, asked)):
+            raise ProblemError(403, "Pages from this origin may only GET; add the origin to TILEBROT_CORS_ORIGINS")
+        headers = {
+            "access-control-allow-methods": "GET, HEAD" if method in READING_METHODS else "GET, HEAD, POST",
+            "access-control-allow-headers": _ALLOWED,
+            "access-control-max-age": "86400",
+        }
+        response = Response(None, 204, headers)
+        response.raw_headers += allowed
+        return response

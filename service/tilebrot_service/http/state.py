@@ -1,0 +1,69 @@
+"""What one HTTP process has for its routes to use."""
+
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+from starlette.requests import Request
+
+from tilebrot_gpu.devices.discovery import Device
+from tilebrot_gpu.host.pool import Pool
+from tilebrot_service.formats.base import Parts
+from tilebrot_service.monitoring.metrics import Metrics
+from tilebrot_service.monitoring.shared_counters import Gauge, Ledger
+from tilebrot_service.render.admission import Admission
+from tilebrot_service.render.cache import Cache
+from tilebrot_service.render.headers import Headers
+from tilebrot_service.render.renderer import Renderer
+from tilebrot_service.settings import Settings
+
+
+class Tile(NamedTuple):
+    parts: Parts
+    headers: Headers
+
+    def size(self) -> int:
+        return sum(map(len, self.parts))
+
+
+class Service:
+    def __init__(
+        self, settings: Settings, devices: Sequence[Device], routes: Iterable[str], ledger: Ledger, process: int
+    ) -> None:
+        self.settings = settings
+        self.devices = devices  # best first
+        self.metrics = Metrics(ledger, process, routes, [device.key for device in devices])
+        self.pool = Pool(devices, settings.gpu_options(ledger.processes), self.metrics)
+        self.admission = Admission(settings, ledger, process)
+        self.renderer = Renderer(self.pool, self.admission, settings.deadline_seconds)
+        self.tiles: Cache[Tile] = Cache(settings.cache_bytes // ledger.processes, Tile.size)
+        audience = b"private" if settings.api_keys else b"public"
+        self.cache_control = b"%s, max-age=%d" % (audience, settings.tile_max_age)
+        self._ledger = ledger
+        self._row = ledger.row(process)
+
+    def tick(self) -> None:
+        """Called ten times a second, and before gauges are read."""
+        self.renderer.end_overdue()
+        self._row[Gauge.HEALTHY] = self.pool.healthy
+        self._row[Gauge.RENDERS] = self.renderer.running
+        self._row[Gauge.WAITING] = self.pool.waiting
+        self._row[Gauge.CACHE_BYTES] = self.tiles.size
+
+    @property
+    def healthy(self) -> bool:
+        """Whether a worker of any process can render."""
+        self.tick()
+        return self._ledger.total(Gauge.HEALTHY) > 0
+
+
+def service_of(request: Request) -> Service:
+    service: Service = request.scope["service"]
+    return service
+
+
+def hold_bytes(request: Request, size: int) -> None:
+    """Charges the budget for `size` bytes in all until the answer has been sent, or raises the 503."""
+    claims = request.scope["claims"]
+    if (more := size - request.scope.get("held", 0)) > 0:
+        claims.append(service_of(request).admission.claim_budget(0, more))
+        request.scope["held"] = size

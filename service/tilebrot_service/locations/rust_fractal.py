@@ -1,0 +1,26 @@
+"""rust-fractal's .toml files. They do not say which formula they are for, since that is fixed when it is built."""
+
+import re
+
+from tilebrot_service.locations.place import WIDE, Draft, Entry, Place, iterations, number, positive
+from tilebrot_service.locations.toml import toml_fields
+from tilebrot_service.schemas.numbers import parse_integer, parse_real
+from tilebrot_service.text_files import Fields
+
+SIGNATURE = re.compile(r"^[ \t]*(real|imag|zoom)[ \t]*=", re.MULTILINE | re.IGNORECASE)
+
+
+def entries(text: str) -> list[Entry]:
+    return [Entry("", lambda: _read(toml_fields(text)))]
+
+
+def _read(fields: Fields) -> Draft:
+    return Place(
+        re=fields.get("real", number),
+        im=fields.get("imag", number, 0),
+        span=4 / fields.get("zoom", positive, 1),
+        max_iterations=fields.get("iterations", iterations, 1000),
+        rotation=fields.get("rotate", parse_real, 0),
+        mirror=True,
+        size=(fields.get("image_width", parse_integer, WIDE[0]), fields.get("image_height", parse_integer, WIDE[1])),
+    ).draft()

@@ -1,0 +1,1 @@
+"""Logs and metrics, and the counters that HTTP processes share."""

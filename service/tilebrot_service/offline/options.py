@@ -1,0 +1,81 @@
+"""The options that `tilebrot render` and `tilebrot video` share. This module imports nothing heavy."""
+
+import argparse
+import re
+from collections.abc import Callable
+from pathlib import Path
+
+REGION_OPTIONS = {
+    "re": "the real part of the centre",
+    "im": "the imaginary part of the centre",
+    "span": "the height of the picture in the plane",
+    "rotation": "turns the picture's axes anticlockwise, in degrees",
+}
+FIELD_OPTIONS = {
+    "maxIterations": "a number, or auto (the default, unless the file has a limit)",
+    "power": "2 to 16",
+    "juliaRe": "with --julia-im, the constant of a Julia set",
+    "juliaIm": "its imaginary part",
+    "escapeRadius": "2 to 1e6 (default: 256)",
+    "palette": "a name, hex colours with commas between, or a palette file",
+    "colorPeriod": "iterations in one cycle of the palette, or fit",
+    "colorOffset": "shifts the palette, in cycles",
+    "insideValue": "the colour of points that do not escape: rrggbb or rrggbbaa",
+    "shading": "none, edges or relief",
+    "antialias": "averages N x N samples for each pixel",
+    "device": "a key from `tilebrot devices`",
+}
+
+
+def option_name(field: str) -> str:
+    return "--" + re.sub("[A-Z]", lambda capital: f"-{capital[0].lower()}", field)
+
+
+def between(least: float, most: float, kind: type[int | float] = int) -> Callable[[str], float]:
+    def parse(text: str) -> float:
+        from tilebrot_service.schemas.numbers import parse_integer, parse_real
+
+        try:
+            number = parse_integer(text) if kind is int else parse_real(text)
+        except ValueError as error:
+            raise argparse.ArgumentTypeError(str(error)) from None
+        if not least <= number <= most:
+            raise argparse.ArgumentTypeError(f"must be from {least:g} to {most:g}, not {text}")
+        return number
+
+    return parse
+
+
+def _size(text: str) -> tuple[int, int]:
+    sides = re.split(r"[xX*\N{MULTIPLICATION SIGN}]", re.sub(r"(?<=\d)[,_ ](?=\d{3}(?!\d))", "", text))
+    if len(sides) != 2 or not all(re.fullmatch(r"\s*[1-9][0-9]{0,8}\s*", side) for side in sides):
+        raise argparse.ArgumentTypeError(f"must be a width and a height in pixels, such as 1920x1080, not {text!r}")
+    return int(sides[0]), int(sides[1])
+
+
+def add_job_options(parser: argparse.ArgumentParser, output: str, size: str) -> None:
+    """`output` and `size` are the help for those two options."""
+    # Before Python 3.14, argparse takes a value such as -7.5e-1 for an option.
+    parser._negative_number_matcher = re.compile(r"-[\d.,]")
+    parser.add_argument("place", nargs="?", metavar="PLACE", help="a location file, or a link from the viewer")
+    parser.add_argument("-o", "--output", type=Path, required=True, metavar="FILE", help=output)
+    parser.add_argument("--size", type=_size, metavar="WIDTHxHEIGHT", help=size)
+    parser.add_argument("--entry", metavar="NAME", help="which entry of a location file that has several")
+    parser.add_argument("-q", "--quiet", action="store_true", help="show no progress")
+
+    picture = parser.add_argument_group("the picture", "These are the fields of /v1/render, and override PLACE.")
+    for field, meaning in (REGION_OPTIONS | FIELD_OPTIONS).items():
+        picture.add_argument(option_name(field), dest=field, metavar="X", help=meaning)
+    picture.add_argument("--mirror", action=argparse.BooleanOptionalAction, help="the imaginary axis points down")
+
+    service = parser.add_argument_group("the service", "Without --url, the command starts one of its own.")
+    where = service.add_mutually_exclusive_group()
+    where.add_argument("--url", help="a running service or cluster")
+    where.add_argument("--devices", metavar="gpu,KEY,...", help="the devices of its own service (default: all)")
+    service.add_argument("--key", help="a bearer key for --url; TILEBROT_BEARER keeps it out of the process list")
+    service.add_argument(
+        "--jobs", type=between(1, 1024), metavar="N", help="the most requests at once (default: 32 with --url)"
+    )
+    service.add_argument(
+        "--retries", type=between(0, 10**6), default=12, metavar="N", help="for each request that fails (default: 12)"
+    )

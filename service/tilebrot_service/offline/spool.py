@@ -1,0 +1,135 @@
+"""An unfinished job, kept beside its result's name so that it survives being killed.
+
+It is an SQLite file, which gives whole writes or none, and a lock that ends with its process.
+"""
+
+import contextlib
+import json
+import os
+import sqlite3
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any, Self
+
+from tilebrot_service.offline import JobError
+
+SUFFIX = ".partial"
+VERSION = 1
+
+_APPLICATION = int.from_bytes(b"Tbrt")
+_OPEN = "PRAGMA page_size = 65536; PRAGMA locking_mode = EXCLUSIVE; BEGIN EXCLUSIVE; END"
+# With a write-ahead log, a commit need not wait for the disk, and a power cut still leaves the file sound.
+_LOG = "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA wal_autocheckpoint = 512"
+_SCHEMA = f"""
+    BEGIN;
+    PRAGMA application_id = {_APPLICATION};
+    PRAGMA user_version = {VERSION};
+    CREATE TABLE notes (name TEXT PRIMARY KEY, value BLOB NOT NULL);
+    CREATE TABLE parts (step INTEGER, part INTEGER, data BLOB NOT NULL, PRIMARY KEY (step, part));
+    COMMIT;
+"""
+
+
+class Spool:
+    """A job is done in numbered steps, in order, and each step leaves some parts of the result."""
+
+    def __init__(self, result: Path, database: sqlite3.Connection) -> None:
+        self._result = result
+        self._database = database
+
+    @classmethod
+    @contextlib.contextmanager
+    def open(cls, result: Path, job: Mapping[str, Any]) -> Iterator[Self]:
+        """Starts the job, or takes it up where it stopped. The file is removed once there is nothing to keep."""
+        if not result.parent.is_dir():
+            raise JobError(f"there is no folder {result.parent}")
+        _check_free(result)
+        path = result.with_name(result.name + SUFFIX)
+        try:
+            with contextlib.closing(sqlite3.connect(path, timeout=0)) as database:
+                spool = cls(result, database)
+                spool._claim(path, job)
+                try:
+                    yield spool
+                finally:
+                    if not spool.steps_done:
+                        database.close()
+                        path.unlink()
+        except sqlite3.Error as error:
+            if getattr(error, "sqlite_errorcode", None) == sqlite3.SQLITE_BUSY:
+                raise JobError(f"another command is making {result}") from None
+            raise JobError(f"{path}: {error}") from None
+        path.unlink(missing_ok=True)
+
+    def _claim(self, path: Path, job: Mapping[str, Any]) -> None:
+        self._database.executescript(_OPEN)
+        if not self._one("SELECT count(*) FROM sqlite_schema"):
+            self._database.executescript(_SCHEMA)
+        if self._one("PRAGMA application_id") != _APPLICATION:
+            raise JobError(f"{path} is not an unfinished job; move it, or choose another name")
+        if self._one("PRAGMA user_version") > VERSION:
+            raise JobError(f"a later Tilebrot started {path}; upgrade to finish it")
+        self._database.executescript(_LOG)
+        if not self.steps_done:
+            self._database.execute("DELETE FROM notes")
+        started = self.settle("job", lambda: job)
+        if changed := sorted(name for name in {*job, *started} if job.get(name) != started.get(name)):
+            raise JobError(
+                f"{path} holds an unfinished job with another {', '.join(changed)}; "
+                "repeat its command to finish it, or delete it, or choose another name"
+            )
+
+    def _one(self, query: str, *values: object) -> Any:
+        row = self._database.execute(query, values).fetchone()
+        return row[0] if row else None
+
+    @property
+    def steps_done(self) -> int:
+        return int(self._one("SELECT coalesce(max(step) + 1, 0) FROM parts"))
+
+    def note(self, name: str) -> bytes | None:
+        value: bytes | None = self._one("SELECT value FROM notes WHERE name = ?", name)
+        return value
+
+    def _write_notes(self, notes: Mapping[str, bytes]) -> None:
+        self._database.executemany("INSERT OR REPLACE INTO notes VALUES (?, ?)", notes.items())
+
+    def settle(self, name: str, decide: Callable[[], Any]) -> Any:
+        """A choice that is made once, so that a resumed job makes it the same way."""
+        if (value := self.note(name)) is None:
+            self._write_notes({name: (value := json.dumps(decide()).encode())})
+        return json.loads(value)
+
+    def add_step(self, parts: Sequence[bytes], **notes: bytes) -> None:
+        """Keeps the next step's parts, of which there is at least one, and notes that the step after it needs."""
+        step = self.steps_done
+        self._database.executemany("INSERT INTO parts VALUES (?, ?, ?)", ((step, *part) for part in enumerate(parts)))
+        self._write_notes(notes)
+        self._database.commit()
+
+    def parts(self, *, last_step_first: bool = False) -> Iterator[bytes]:
+        steps = range(self.steps_done)
+        for step in reversed(steps) if last_step_first else steps:
+            rows = self._database.execute("SELECT data FROM parts WHERE step = ? ORDER BY part", (step,)).fetchall()
+            yield from (data for (data,) in rows)
+
+    def publish(self, write: Callable[[Path], None]) -> None:
+        """Has the result written under another name, and gives it its own only when it is whole and on the disk."""
+        draft = self._result.with_name(f"{self._result.name}{SUFFIX}-draft")
+        draft.unlink(missing_ok=True)
+        try:
+            write(draft)
+            with draft.open("r+b") as file:
+                os.fsync(file.fileno())
+            try:
+                self._result.hardlink_to(draft)  # unlike a rename, this never replaces a file
+            except OSError:  # the name is taken, or this file system has no links
+                _check_free(self._result)
+                draft.rename(self._result)
+        finally:
+            draft.unlink(missing_ok=True)
+
+
+def _check_free(result: Path) -> None:
+    if os.path.lexists(result):
+        raise JobError(f"{result} exists already, and is never overwritten; remove it or choose another name")

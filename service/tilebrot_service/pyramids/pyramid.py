@@ -1,0 +1,65 @@
+"""The image that every protocol shows, and where each part of it lies in the plane."""
+
+import math
+from decimal import Decimal
+from typing import NamedTuple
+
+from gmpy2 import mpq
+
+from tilebrot_gpu.errors import RefusedError
+from tilebrot_gpu.job import View, element_bytes
+from tilebrot_service.pyramids.request import PyramidRequest
+from tilebrot_service.schemas.limits import Limits
+
+TILE = 256
+LAST_ZOOM = 22  # which makes the image 2^30 pixels a side, so that clients can count them in 32 bits
+
+
+class Area(NamedTuple):
+    """A rectangle of the full image, in pixels from its top left corner."""
+
+    x: int
+    y: int
+    width: int
+    height: int
+
+
+class Pyramid:
+    side = TILE << LAST_ZOOM
+
+    def __init__(self, request: PyramidRequest, limits: Limits) -> None:
+        self.request = request
+        self.limits = limits
+        whole = request.square.view(self.side, self.side)
+        self._corner = whole.moved(mpq(-self.side, 2), mpq(-self.side, 2))
+        # Half a pixel each way, since adding these up costs a tile far less than `moved` would.
+        origin = whole._replace(re=mpq(0), im=mpq(0))
+        self._right, self._down = origin.moved(mpq(1, 2), 0), origin.moved(0, mpq(1, 2))
+        # The last zoom whose tiles are no smaller than the deepest of /v1/tiles.
+        self._deepest = int(request.square.span * 2**limits.max_zoom / 4).bit_length() - 1
+        if self._deepest < 0:
+            raise RefusedError("region.span", f"is too small for a pyramid, since {self._depth_limit()}")
+        self._least_step = mpq(self.side, TILE << self._deepest)
+        self.last_zoom = min(self._deepest, LAST_ZOOM)
+        most_pixels = min(
+            limits.max_pixels,
+            limits.max_samples // request.antialias**2,
+            limits.max_output_bytes // element_bytes("rgba8"),
+        )
+        self.longest_picture_side = min(limits.max_tile_size, limits.max_side, math.isqrt(most_pixels))
+
+    def _depth_limit(self) -> str:
+        zoom = self.limits.max_zoom
+        return f"a tile's side must be at least that of /v1/tiles at z = {zoom:,}, about {Decimal(2) ** (2 - zoom):.2e}"
+
+    def view(self, area: Area, columns: int, rows: int) -> View:
+        """`area` over so many pixels."""
+        x, y, width, height = area
+        across, down = mpq(width, columns), mpq(height, rows)
+        if min(across, down) < self._least_step:
+            raise RefusedError("level", f"this pyramid ends at zoom {self._deepest}, since {self._depth_limit()}")
+        re, im, pixel, _, rotation, mirror = self._corner
+        halves_right, halves_down = 2 * x + width, 2 * y + height
+        re += halves_right * self._right.re + halves_down * self._down.re
+        im += halves_right * self._right.im + halves_down * self._down.im
+        return View(re, im, pixel * across, pixel * down, rotation, mirror)

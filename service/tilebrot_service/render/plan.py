@@ -1,0 +1,251 @@
+"""From a request's fields to a render job. Every rule that relates one field to another is here."""
+
+import hashlib
+import importlib.metadata
+import math
+from functools import cache
+from typing import NamedTuple
+
+import numpy as np
+
+from tilebrot_gpu.errors import RefusedError
+from tilebrot_gpu.job import Auto, Border, Coloring, DataType, Formula, RenderJob, Strides, Value, View, element_bytes
+from tilebrot_gpu.version import renderer_version
+from tilebrot_service.formats import MEDIA_TYPES, PICTURE_FORMATS
+from tilebrot_service.formats.arrays import ArrayEncoder, npy_header
+from tilebrot_service.formats.base import Encoder
+from tilebrot_service.formats.pillow import LONGEST_SIDES, PillowEncoder
+from tilebrot_service.formats.png import PngEncoder
+from tilebrot_service.palettes import DEFAULT_PALETTE, resolve_palette
+from tilebrot_service.render.headers import Headers, descriptor_header, valid_area_header
+from tilebrot_service.schemas.border import BorderFields
+from tilebrot_service.schemas.descriptor import Descriptor
+from tilebrot_service.schemas.elements import largest_exact_integer, numpy_type, pack_element
+from tilebrot_service.schemas.limits import DEFAULT_LIMITS, Limits
+from tilebrot_service.schemas.render import Format, RenderFields, RenderRequest
+
+DEFAULT_TYPES: dict[Value, DataType] = {"count": "int32", "smooth": "float64", "distance": "float32", "color": "rgba8"}
+MOST_SMOOTH_IN_FLOAT16 = 65_000
+MOST_SAMPLES_IN_A_ROW = 2**20  # a device takes whole rows, and must have room for one
+FEW_REGIONS = 16
+
+_DEFAULT_INSIDE = {"smooth": "inf", "distance": "0", "color": "000000"}
+
+
+class Plan(NamedTuple):
+    """All of a render but where it lies, so that one plan serves every tile of a map."""
+
+    template: RenderJob  # with no views
+    format: Format
+    encoder: Encoder
+    samples: int
+    headers: Headers  # those that are known before rendering
+    digest: bytes  # of everything here that decides the answer
+
+    def job(self, *views: View) -> RenderJob:
+        return RenderJob(views, *self.template[1:])
+
+
+def plan_request(request: RenderRequest, limits: Limits = DEFAULT_LIMITS) -> tuple[Plan, RenderJob]:
+    regions = request.region if isinstance(request.region, list) else [request.region]
+    batch = len(regions) if isinstance(request.region, list) else None
+    plan = make_plan(request, request.descriptor, request.format, request.border, limits, batch=batch)
+    rows, columns = _valid_size(request.descriptor, plan.template.border)
+    return plan, plan.job(*(region.view(rows, columns) for region in regions))
+
+
+def check_batch(body: object, limits: Limits) -> None:
+    """Checks a long batch by its first region, so that one past a limit is refused before all the others are read."""
+    if isinstance(body, dict) and isinstance(regions := body.get("region"), list) and len(regions) > FEW_REGIONS:
+        first = RenderRequest.read(body | {"region": regions[:1]}, limits)
+        make_plan(first, first.descriptor, first.format, first.border, limits, batch=len(regions))
+
+
+def make_plan(
+    fields: RenderFields,
+    descriptor: Descriptor,
+    format: Format | None,
+    border: BorderFields | None,
+    limits: Limits,
+    *,
+    batch: int | None = None,
+    tile: bool = False,
+) -> Plan:
+    """`batch` is the length of a list of regions. A `tile` must meet its neighbours with no seam."""
+    matrices = batch or 1
+    format = format or _default_format(fields, descriptor)
+    value, data_type = _value_and_type(fields, descriptor, format)
+    _check_format(format, descriptor, matrices)
+    samples = _count_samples(descriptor, matrices, fields.antialias, limits)
+    limit = _iteration_limit(fields, value, data_type, limits, tile)
+    inside = _inside(fields, value, data_type, limit)
+    frame = border.for_elements(numpy_type(data_type)) if border else Border()
+    height, width = _valid_size(descriptor, frame)
+
+    strides = descriptor.strides(element_bytes(data_type))
+    _check_output(descriptor, matrices * strides.matrix_bytes, limits)
+    transparent = any(element[3:] != b"\xff" for element in (inside, frame.element) if element)
+    encoder = _encoder(format, descriptor, data_type, strides, batch, transparent)
+    template = RenderJob(
+        views=(),
+        rows=descriptor.rows,
+        columns=descriptor.columns,
+        value=value,
+        data_type=data_type,
+        packing=encoder.packing,
+        max_iterations=limit,
+        inside=inside,
+        formula=_formula(fields),
+        coloring=_coloring(fields, value, tile),
+        border=frame,
+        device=fields.device or None,
+        local_size=fields.local_size,
+    )
+
+    headers = [(b"content-type", MEDIA_TYPES[format].encode())]
+    if format == "raw":
+        headers.append(descriptor_header(descriptor, matrices, data_type, strides))
+    if border:
+        headers.append(valid_area_header(frame.left, frame.top, width, height))
+    digest = hashlib.blake2b(repr((_version(), headers, batch, template)).encode(), digest_size=16).digest()
+    return Plan(template, format, encoder, samples, headers, digest)
+
+
+@cache
+def _version() -> str:
+    return f"{importlib.metadata.version('tilebrot')} {renderer_version()}"
+
+
+def _default_format(fields: RenderFields, descriptor: Descriptor) -> Format:
+    if descriptor.stride_field:
+        return "raw"
+    return "png" if fields.value in (None, "color") and descriptor.data_type in (None, "rgba8") else "npy"
+
+
+def _value_and_type(fields: RenderFields, descriptor: Descriptor, format: Format) -> tuple[Value, DataType]:
+    value = fields.value or ("color" if format in PICTURE_FORMATS or descriptor.data_type == "rgba8" else "count")
+    data_type = descriptor.data_type or DEFAULT_TYPES[value]
+    if format in PICTURE_FORMATS and value != "color":
+        raise RefusedError("value", f"{format} holds only color; for {value}, use the format raw or npy")
+    if value == "color" and data_type != "rgba8":
+        raise RefusedError("descriptor.dataType", f"color is rgba8; {data_type} is for numbers, as raw or npy")
+    if value != "color" and data_type == "rgba8":
+        raise RefusedError("descriptor.dataType", f"rgba8 holds only color; for {value}, use {DEFAULT_TYPES[value]}")
+    if value in ("smooth", "distance") and not data_type.startswith("float"):
+        raise RefusedError("descriptor.dataType", f"{data_type} cannot hold {value}; use float16, float32 or float64")
+    return value, data_type
+
+
+def _check_format(format: Format, descriptor: Descriptor, matrices: int) -> None:
+    if descriptor.matrices not in (None, matrices):
+        raise RefusedError("descriptor.matrices", f"must be {matrices}, the number of regions, or be left out")
+    if format != "raw" and (field := descriptor.stride_field):
+        raise RefusedError(f"descriptor.{field}", f"strides are for the format raw, not {format}")
+    if format in PICTURE_FORMATS and matrices > 1:
+        raise RefusedError("format", f"{format} holds one matrix; for a list of {matrices} regions, use raw or npy")
+    if format in LONGEST_SIDES and max(descriptor.rows, descriptor.columns) > LONGEST_SIDES[format]:
+        raise RefusedError("format", f"{format} holds at most {LONGEST_SIDES[format]:,} pixels a side; use png")
+
+
+def _count_samples(descriptor: Descriptor, matrices: int, antialias: int, limits: Limits) -> int:
+    for name, side in (("rows", descriptor.rows), ("columns", descriptor.columns)):
+        if side > limits.max_side:
+            raise RefusedError(f"descriptor.{name}", f"is {side:,} with any border; the most is {limits.max_side:,}")
+    if (pixels := matrices * descriptor.rows * descriptor.columns) > limits.max_pixels:
+        raise RefusedError(
+            "descriptor",
+            f"its rows, columns and matrices make {pixels:,} pixels; "
+            f"the most is {limits.max_pixels:,}, so ask for it in parts",
+        )
+    if (samples := pixels * antialias**2) > limits.max_samples:
+        raise RefusedError(
+            "antialias", f"makes {samples:,} samples; the most is {limits.max_samples:,}, so lower it or the size"
+        )
+    if antialias > (most := max(1, math.isqrt(MOST_SAMPLES_IN_A_ROW // descriptor.columns))):
+        raise RefusedError("antialias", f"may be at most {most} with {descriptor.columns:,} columns")
+    return samples
+
+
+def _check_output(descriptor: Descriptor, size: int, limits: Limits) -> None:
+    if size > limits.max_output_bytes:
+        too_much = f"makes {size:,} bytes of output; the most is {limits.max_output_bytes:,}"
+        if field := descriptor.stride_field:
+            raise RefusedError(f"descriptor.{field}", f"{too_much}, so pad less or ask for it in parts")
+        raise RefusedError("descriptor", f"{too_much}, so ask for fewer rows or columns, or a narrower dataType")
+
+
+def _iteration_limit(fields: RenderFields, value: Value, data_type: DataType, limits: Limits, tile: bool) -> int | Auto:
+    capacity = limits.max_iterations
+    if value == "count":
+        capacity = min(capacity, largest_exact_integer(numpy_type(data_type)))
+    elif value == "smooth" and data_type == "float16":
+        capacity = min(capacity, MOST_SMOOTH_IN_FLOAT16)
+    if fields.max_iterations == "auto":
+        return Auto(capacity, every_pixel=tile)
+    if fields.max_iterations > limits.max_iterations:
+        raise RefusedError("maxIterations", f"must be auto, or at most {limits.max_iterations}")
+    if fields.max_iterations > capacity:
+        raise RefusedError(
+            "descriptor.dataType",
+            f"{data_type} holds {value} only up to {capacity}, but maxIterations is {fields.max_iterations}; "
+            f"lower that, or use {DEFAULT_TYPES[value]}",
+        )
+    return fields.max_iterations
+
+
+def _inside(fields: RenderFields, value: Value, data_type: DataType, limit: int | Auto) -> bytes:
+    dtype = numpy_type(data_type)
+    if fields.inside_value is not None:
+        text = fields.inside_value
+    elif value == "count":
+        text = str(largest_exact_integer(dtype) if isinstance(limit, Auto) else limit)
+    else:
+        text = _DEFAULT_INSIDE[value]
+    return pack_element(text, dtype, "insideValue")
+
+
+def _valid_size(descriptor: Descriptor, border: Border) -> tuple[int, int]:
+    rows, columns = descriptor.rows - border.top - border.bottom, descriptor.columns - border.left - border.right
+    if rows < 1 or columns < 1:
+        raise RefusedError(
+            "border",
+            f"leaves no valid area in {descriptor.rows} rows and {descriptor.columns} columns, which include it",
+        )
+    return rows, columns
+
+
+def _formula(fields: RenderFields) -> Formula:
+    re, im = fields.julia_re, fields.julia_im
+    if (re is None) != (im is None):
+        raise RefusedError("juliaRe" if re is None else "juliaIm", "is required too: a Julia constant has two parts")
+    return Formula(fields.power, None if re is None else (re, im), fields.escape_radius)
+
+
+def _coloring(fields: RenderFields, value: Value, tile: bool) -> Coloring | None:
+    try:
+        palette = resolve_palette(DEFAULT_PALETTE if fields.palette is None else fields.palette)
+    except ValueError as error:
+        raise RefusedError("palette", str(error)) from None
+    if tile and fields.color_period == "fit":
+        raise RefusedError("colorPeriod", "fit would leave seams between tiles; send a render's X-Color-Period instead")
+    if value == "color":
+        return Coloring(palette, fields.color_period, fields.color_offset % 1, fields.shading, fields.antialias)
+    if fields.antialias > 1:
+        raise RefusedError("antialias", f"averages colours only; for {value} leave it out, or ask for more pixels")
+    return None
+
+
+def _encoder(
+    format: Format, descriptor: Descriptor, data_type: DataType, strides: Strides, batch: int | None, transparent: bool
+) -> Encoder:
+    rows, columns = descriptor.rows, descriptor.columns
+    if format == "png":
+        return PngEncoder(rows, columns, 4 if transparent else 3)
+    if format in PICTURE_FORMATS:
+        return PillowEncoder(format, rows, columns, transparent)
+    if format == "raw":
+        return ArrayEncoder(strides, batch or 1)
+    shape = (batch, rows, columns) if batch else (rows, columns)
+    if data_type == "rgba8":
+        return ArrayEncoder(strides, batch or 1, npy_header((*shape, 4), np.dtype(np.uint8)))
+    return ArrayEncoder(strides, batch or 1, npy_header(shape, numpy_type(data_type)))

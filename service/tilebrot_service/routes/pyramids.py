@@ -1,0 +1,43 @@
+"""Making a pyramid."""
+
+from fastapi import APIRouter, Request
+from gmpy2 import mpq
+
+from tilebrot_gpu.job import View
+from tilebrot_service.http.openapi import json_body
+from tilebrot_service.http.requests import read_json
+from tilebrot_service.http.state import Service, service_of
+from tilebrot_service.pyramids.addresses import ROOT, PyramidLinks, links_to
+from tilebrot_service.pyramids.ids import read_id, write_id
+from tilebrot_service.pyramids.pyramid import TILE, Pyramid
+from tilebrot_service.pyramids.request import PyramidRequest
+from tilebrot_service.render.plan import make_plan
+from tilebrot_service.schemas.descriptor import Descriptor
+
+router = APIRouter(tags=["Pyramids"])
+
+_EXAMPLES = {
+    "Seahorse valley": {"region": {"re": "-0.7453", "im": "0.1127", "span": "0.005"}},
+    "Deep, with fitted colours": {"region": {"re": "0", "im": "1", "span": "1e-100"}, "colorPeriod": "fit"},
+}
+_FAR_OUTSIDE = View(mpq(1000), mpq(1000), mpq(1), mpq(1))
+
+
+@router.post(ROOT, summary="Make a region a zoomable image", openapi_extra=json_body(PyramidRequest, _EXAMPLES))
+async def make_pyramid(request: Request) -> PyramidLinks:
+    """The image is 2^30 pixels a side. Nothing is stored: the links hold the whole request, and never expire."""
+    service = service_of(request)
+    id = write_id(await _settled(service, await read_json(request, PyramidRequest)))
+    Pyramid(read_id(id, service.settings), service.settings)  # refuses here what every link would refuse later
+    return links_to(request, id)
+
+
+async def _settled(service: Service, asked: PyramidRequest) -> PyramidRequest:
+    """The request, checked, and with one number in place of fit so that all tiles share it."""
+    plan = make_plan(asked, Descriptor(rows=TILE, columns=TILE), "png", None, service.settings)
+    if asked.color_period == "fit":
+        _, summary = await service.renderer.render(plan, plan.job(asked.square.view(TILE, TILE)))
+        return asked.model_copy(update={"color_period": summary.color_period})
+    if asked.device or asked.local_size:  # only a device can check these
+        await service.renderer.render(plan, plan.job(_FAR_OUTSIDE))
+    return asked

@@ -1,0 +1,76 @@
+"""Renders of any region."""
+
+from fastapi import APIRouter, Request, Response
+
+from tilebrot_gpu.job import Summary
+from tilebrot_service.formats import MEDIA_TYPES
+from tilebrot_service.formats.png import request_chunk
+from tilebrot_service.http.openapi import RENDER_HEADERS, binary_responses, json_body
+from tilebrot_service.http.requests import read_json
+from tilebrot_service.http.responses import Answer
+from tilebrot_service.http.state import service_of
+from tilebrot_service.palettes import DEFAULT_PALETTE
+from tilebrot_service.render.headers import render_headers
+from tilebrot_service.render.plan import check_batch, plan_request
+from tilebrot_service.schemas.render import RenderRequest
+
+router = APIRouter(tags=["Rendering"])
+
+_EXAMPLES = {
+    "A picture": {
+        "region": {"re": "-0.7453", "im": "0.1127", "span": "0.005"},
+        "descriptor": {"rows": 360, "columns": 640},
+    },
+    "A Julia set in relief": {
+        "region": {"re": "0", "im": "0", "span": "2.2"},
+        "descriptor": {"rows": 360, "columns": 640},
+        "juliaRe": "-0.8",
+        "juliaIm": "0.156",
+        "shading": "relief",
+        "colorPeriod": "fit",
+    },
+    "Smooth counts with padded rows and a border": {
+        "region": {"re": "-0.75", "im": "0.1", "span": "0.01"},
+        "descriptor": {"rows": 90, "columns": 160, "dataType": "float32", "rowAlignment": 256},
+        "maxIterations": 5000,
+        "value": "smooth",
+        "border": {"mode": "replicate", "size": 2},
+    },
+    "A batch for NumPy": {
+        "region": [{"cx1": -2, "cy1": -2, "cx2": 2, "cy2": 2}, {"cx1": -1, "cy1": 0, "cx2": 0, "cy2": 1}],
+        "descriptor": {"rows": 100, "columns": 100, "dataType": "uint16"},
+        "maxIterations": 1000,
+    },
+}
+
+
+@router.post(
+    "/v1/render",
+    summary="Render one region, or a batch",
+    response_class=Response,
+    responses=binary_responses(
+        "The picture or the matrices",
+        MEDIA_TYPES.values(),
+        RENDER_HEADERS | {"X-Color-Period": "What fit came to; send it back as colorPeriod to pin it"},
+    ),
+    openapi_extra=json_body(RenderRequest, _EXAMPLES),
+)
+async def render(request: Request) -> Response:
+    """Only `region` and the descriptor's `rows` and `columns` are required. A PNG carries its own request."""
+    service = service_of(request)
+    asked = await read_json(request, RenderRequest, check_batch)
+    plan, job = plan_request(asked, service.settings)
+    parts, summary = await service.renderer.render(plan, job)
+    if plan.format == "png":
+        parts = [parts[0], request_chunk(_pinned(asked, summary)), *parts[1:]]
+    return Answer(request, parts, plan.headers + render_headers(summary), summary)
+
+
+def _pinned(asked: RenderRequest, summary: Summary) -> dict[str, object]:
+    """The request that gives this picture anywhere: with its palette, numbers for auto and fit, and no device."""
+    fields = {name: value for name, value in asked.as_json().items() if name not in ("device", "localSize")}
+    if isinstance(fields["region"], list):
+        fields["region"] = fields["region"][0]
+    if asked.color_period == "fit":
+        fields["colorPeriod"] = summary.color_period
+    return {"palette": DEFAULT_PALETTE} | fields | {"maxIterations": summary.max_iterations}

@@ -1,0 +1,1 @@
+"""Processes, sockets and connections: how the service starts, runs and stops."""

@@ -1,0 +1,143 @@
+"""Starts the service: in this process if one is enough, and otherwise as children that are replaced when they die."""
+
+import logging
+import multiprocessing
+import signal
+import socket
+import sys
+import time
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from multiprocessing.process import BaseProcess
+
+from tilebrot_gpu.devices.discovery import Device, discover, select
+from tilebrot_gpu.errors import DeviceError
+from tilebrot_service.monitoring.logs import configure_logs
+from tilebrot_service.monitoring.shared_counters import Gauge, Ledger
+from tilebrot_service.runtime.listeners import authority, listen, one_each
+from tilebrot_service.settings import Settings
+
+POLL_SECONDS = 0.1
+RESTART_SECONDS = 1.0  # between starts of one process, lest one that cannot start take a whole core
+CLOSING_SECONDS = 5.0  # for a drained process to stop its workers
+
+logger = logging.getLogger(__name__)
+
+
+def serve(settings: Settings, on_ready: Callable[[str], None] = lambda url: None) -> None:
+    """Serves until SIGINT or SIGTERM. `on_ready` is given the URL once every process can render."""
+    listener = listen(settings)
+    _allow_open_files()
+    with ThreadPoolExecutor() as threads:
+        found = threads.submit(discover)
+        if (settings.processes or 1) == 1:
+            _import_application()  # while a child asks the drivers
+        devices = select(found.result(), settings.devices)
+    ledger = Ledger(settings.process_count(devices))
+
+    def announce() -> None:
+        url = f"http://{authority(*listener.getsockname()[:2])}"
+        fields = {"processes": ledger.processes, "devices": [device.key for device in devices]}
+        logger.info("Serving on %s", url, extra={"fields": fields})
+        on_ready(url)
+
+    if ledger.processes == 1:
+        _run(settings, devices, listener, ledger, 0, announce)
+    else:
+        Supervisor(settings, devices, one_each(listener, ledger.processes, settings), ledger).run(announce)
+
+
+def _allow_open_files() -> None:
+    """The usual soft limit of 1,024 is fewer than the connections that a process takes."""
+    if sys.platform == "linux":
+        import resource
+
+        _, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+        resource.setrlimit(resource.RLIMIT_NOFILE, (hard, hard))
+
+
+def _import_application() -> None:
+    import tilebrot_service.runtime.server  # noqa: F401
+    from tilebrot_service.routes import find_routers
+
+    find_routers()
+
+
+def _run(
+    settings: Settings,
+    devices: Sequence[Device],
+    listener: socket.socket,
+    ledger: Ledger,
+    process: int,
+    on_ready: Callable[[], None] = lambda: None,
+) -> None:
+    from tilebrot_service.runtime.server import run_server
+
+    configure_logs(settings.log_level)
+    try:
+        run_server(settings, devices, listener, ledger, process, on_ready)
+    except DeviceError as error:
+        raise SystemExit(f"tilebrot: {error}") from None
+
+
+class Supervisor:
+    """Keeps each child's socket open, so that connections wait for a dead child's replacement."""
+
+    def __init__(
+        self, settings: Settings, devices: Sequence[Device], listeners: list[socket.socket], ledger: Ledger
+    ) -> None:
+        self._settings = settings
+        self._devices = devices
+        self._listeners = listeners
+        self._ledger = ledger
+        self._children: dict[int, BaseProcess] = {}
+        self._next_start = dict.fromkeys(range(ledger.processes), 0.0)
+        self._stopping = False
+
+    def run(self, on_ready: Callable[[], None]) -> None:
+        for number in (signal.SIGINT, signal.SIGTERM):
+            signal.signal(number, self._on_signal)
+        ready = False
+        try:
+            while not self._stopping:
+                self._start_missing()
+                time.sleep(POLL_SECONDS)
+                if self._bury_dead() and not ready and not self._stopping:
+                    raise SystemExit("tilebrot: an HTTP process failed to start; its message is above")
+                if not ready and self._ledger.total(Gauge.HEALTHY) == self._ledger.processes:
+                    ready = True
+                    on_ready()
+        finally:
+            self._stop()
+
+    def _on_signal(self, *_: object) -> None:
+        self._stopping = True
+
+    def _start_missing(self) -> None:
+        for index, earliest in self._next_start.items():
+            if index not in self._children and time.monotonic() >= earliest:
+                arguments = self._settings, self._devices, self._listeners[index], self._ledger, index
+                # Not daemonic: such a process may have no children, and these need workers.
+                child = multiprocessing.get_context("spawn").Process(target=_run, args=arguments)
+                child.start()
+                self._children[index] = child
+                self._next_start[index] = time.monotonic() + RESTART_SECONDS
+
+    def _bury_dead(self) -> bool:
+        dead = [index for index, child in self._children.items() if not child.is_alive()]
+        for index in dead:
+            child = self._children.pop(index)
+            self._ledger.write_off(index)
+            if not self._stopping:
+                logger.error("HTTP process %d ended with status %s", child.pid, child.exitcode)
+        return bool(dead)
+
+    def _stop(self) -> None:
+        for listener in self._listeners:
+            listener.close()
+        for child in self._children.values():
+            child.terminate()
+        deadline = time.monotonic() + self._settings.drain_seconds + CLOSING_SECONDS
+        for child in self._children.values():
+            child.join(max(0, deadline - time.monotonic()))
+            child.kill()

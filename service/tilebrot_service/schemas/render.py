@@ -1,0 +1,108 @@
+"""The fields of a render."""
+
+import re
+from typing import Annotated, Literal
+
+from pydantic import AfterValidator, BeforeValidator, Field, PlainValidator, WithJsonSchema
+
+from tilebrot_gpu.job import MAX_ITERATIONS, Shading, Value
+from tilebrot_service.schemas.base import Model, any_case, printable
+from tilebrot_service.schemas.border import BorderFields
+from tilebrot_service.schemas.descriptor import Descriptor
+from tilebrot_service.schemas.elements import Element
+from tilebrot_service.schemas.numbers import REAL, WHOLE, Coordinate, Positive, parse_integer, parse_real
+from tilebrot_service.schemas.region import Regions
+
+Format = Literal["png", "jpeg", "webp", "raw", "npy"]
+
+SHORTEST_PERIOD, LONGEST_PERIOD = 1e-3, 1e12
+
+
+def _is_word(value: object, word: str) -> bool:
+    return isinstance(value, str) and value.strip().lower() == word
+
+
+def _max_iterations(value: object) -> int | str:
+    if _is_word(value, "auto"):
+        return "auto"
+    try:
+        number = parse_integer(value)
+    except ValueError as error:
+        raise ValueError(f"{error}; give auto, or a number from 1 to {MAX_ITERATIONS}") from None
+    if not 1 <= number <= MAX_ITERATIONS:
+        raise ValueError(f"must be auto, or from 1 to {MAX_ITERATIONS}, not {number}")
+    return number
+
+
+def _color_period(value: object) -> float | str:
+    if _is_word(value, "fit"):
+        return "fit"
+    if not SHORTEST_PERIOD <= (number := parse_real(value)) <= LONGEST_PERIOD:
+        raise ValueError(f"must be fit, or from {SHORTEST_PERIOD:g} to {LONGEST_PERIOD:g}, not {printable(value)}")
+    return number
+
+
+def _local_size(value: object) -> object:
+    parts = re.split(r"[xX,\N{MULTIPLICATION SIGN}]", value) if isinstance(value, str) else value
+    if not isinstance(parts, list | tuple) or len(parts) != 2:
+        raise ValueError("must be two numbers: [8, 8] in JSON, 8x8 in a query")
+    return parts
+
+
+MaxIterations = Annotated[
+    int | Literal["auto"],
+    PlainValidator(_max_iterations),
+    WithJsonSchema({"anyOf": [{"type": "integer", "minimum": 1, "maximum": MAX_ITERATIONS}, {"const": "auto"}]}),
+]
+ColorPeriod = Annotated[
+    float | Literal["fit"],
+    PlainValidator(_color_period),
+    WithJsonSchema(
+        {"anyOf": [{"type": "number", "minimum": SHORTEST_PERIOD, "maximum": LONGEST_PERIOD}, {"const": "fit"}]}
+    ),
+]
+AnyFormat = Annotated[Format, any_case(jpg="jpeg")]
+Power = Annotated[int, Field(ge=2, le=16), WHOLE]
+LocalSize = Annotated[tuple[Positive, Positive], BeforeValidator(_local_size)]
+DeviceChoice = Annotated[
+    Annotated[str, Field(max_length=200), AfterValidator(str.strip)] | None,
+    Field(description="A key from /v1/devices. By default, the best device"),
+]
+
+
+class RenderFields(Model):
+    """What to draw, wherever it lies and however it is packed. Renders, tiles and pyramids all take these."""
+
+    value: Annotated[Value, any_case(colour="color")] | None = Field(
+        None, description="What each pixel holds. By default color for a picture, count for raw and npy"
+    )
+    max_iterations: MaxIterations = Field("auto", description="The iteration limit, or auto to let the picture decide")
+    escape_radius: Annotated[float, Field(ge=2, le=1e6), REAL] = 256.0
+    power: Power = Field(2, description="One step is z = z^power + c")
+    julia_re: Coordinate | None = Field(None, description="With juliaIm, the constant c of a Julia set")
+    julia_im: Coordinate | None = None
+    inside_value: Element | None = Field(
+        None, description="For points that do not escape: a number, inf, nan, or for colour rrggbb or rrggbbaa"
+    )
+    palette: str | None = Field(
+        None, max_length=16_384, description="A name from /v1/palettes, or hexadecimal colours with commas between"
+    )
+    color_period: ColorPeriod | None = Field(
+        None, description="Iterations in one cycle of the palette, or on a render fit. By default, a fixed mapping"
+    )
+    color_offset: Annotated[float, REAL] = Field(0.0, description="Shifts the palette, in cycles")
+    shading: Annotated[Shading, any_case()] = "none"
+    antialias: Annotated[int, Field(ge=1, le=16), WHOLE] = Field(
+        1, description="Averages n x n samples for each pixel's colour"
+    )
+    device: DeviceChoice = None
+    local_size: LocalSize | None = Field(None, description="The work-group's shape. By default, tuned for the device")
+
+
+class RenderRequest(RenderFields):
+    region: Regions = Field(description="Where to draw. A list of regions gives one matrix each")
+    descriptor: Descriptor
+    format: AnyFormat | None = Field(
+        None, description="By default raw if a stride is given, else npy if numbers are asked for, else png"
+    )
+    border: BorderFields | None = None

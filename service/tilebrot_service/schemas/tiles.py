@@ -1,0 +1,41 @@
+"""A tile's address and query."""
+
+import re
+from typing import Annotated
+
+from gmpy2 import mpz
+from pydantic import Field, WithJsonSchema
+
+from tilebrot_gpu.errors import RefusedError
+from tilebrot_service.schemas.base import printable
+from tilebrot_service.schemas.border import BorderQuery
+from tilebrot_service.schemas.descriptor import RowFields
+from tilebrot_service.schemas.numbers import Positive
+from tilebrot_service.schemas.render import AnyFormat, Format, LocalSize, RenderFields
+
+EXTENSIONS: dict[str, Format] = {
+    "png": "png",
+    "jpg": "jpeg",
+    "jpeg": "jpeg",
+    "webp": "webp",
+    "raw": "raw",
+    "npy": "npy",
+}
+
+_INDEX = re.compile(r"[+-]?[0-9]+")
+
+
+class TileQuery(BorderQuery, RowFields, RenderFields):
+    tile_size: Positive = Field(256, description="Pixels a side, before any border; a tile's area does not change")
+    local_size: Annotated[LocalSize, WithJsonSchema({"type": "string", "pattern": r"^\d+x\d+$"})] | None = Field(
+        None, description="The work-group's shape, such as 8x8. By default, tuned for the device"
+    )
+    format: AnyFormat | None = Field(None, description="If given, it must be the one that the extension names")
+    near: str | None = Field(None, max_length=1024, description="A hint for load balancers; it changes nothing here")
+
+
+def parse_index(text: str, field: str) -> int:
+    """An integer of any size: `int` itself stops at 4,300 digits."""
+    if not _INDEX.fullmatch(text):
+        raise RefusedError(field, f"must be an integer, not '{printable(text)}'")
+    return int(mpz(text))
