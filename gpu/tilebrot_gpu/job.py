@@ -1,11 +1,13 @@
 """What passes between the service and the devices: frozen, already validated jobs, and their summaries."""
 
-import math
 from dataclasses import dataclass
-from typing import Any, Literal, NamedTuple, Self
+from typing import Any, Literal, NamedTuple
 
 from gmpy2 import mpq
 from numpy.typing import NDArray
+
+from tilebrot_gpu.formulas.program import MANDELBROT, Program
+from tilebrot_gpu.view import View
 
 Value = Literal["count", "smooth", "distance", "color"]
 DataType = Literal[
@@ -22,46 +24,10 @@ def element_bytes(data_type: DataType) -> int:
     return 4 if data_type == "rgba8" else int(data_type.lstrip("uintfloa")) // 8
 
 
-class View(NamedTuple):
-    """Where a picture lies in the plane: the centre of its valid area and the size of one pixel, all exact."""
-
-    re: mpq
-    im: mpq
-    pixel_width: mpq
-    pixel_height: mpq
-    rotation: float = 0.0  # degrees, anticlockwise
-    mirror: bool = False
-
-    @property
-    def spacing(self) -> mpq:
-        """The length of one pixel, which for oblong pixels is the shorter side."""
-        return min(self.pixel_width, self.pixel_height)
-
-    @property
-    def depth(self) -> int:
-        """How many halvings of 1 make a pixel, give or take one."""
-        spacing = self.spacing
-        return int(spacing.denominator.bit_length() - spacing.numerator.bit_length())
-
-    @property
-    def axes(self) -> tuple[complex, complex]:
-        """The directions in the plane of a step to the right and of a step down."""
-        quarters, rest = divmod(self.rotation, 90)  # so that right angles are exact
-        right = complex(math.cos(math.radians(rest)), math.sin(math.radians(rest))) * 1j ** int(quarters % 4)
-        return right, right * (1j if self.mirror else -1j)
-
-    def moved(self, right: mpq | int, down: mpq | int) -> Self:
-        """The same pixels about a centre that lies so many pixels away."""
-        across, downward = self.axes
-        x, y = right * self.pixel_width, down * self.pixel_height
-        return self._replace(
-            re=self.re + x * mpq(across.real) + y * mpq(downward.real),
-            im=self.im + x * mpq(across.imag) + y * mpq(downward.imag),
-        )
-
-
 class Formula(NamedTuple):
-    power: int = 2
+    """What is iterated, and when it has escaped."""
+
+    program: Program = MANDELBROT
     julia: tuple[mpq, mpq] | None = None
     escape_radius: float = 256.0
 
@@ -90,6 +56,15 @@ class Border(NamedTuple):
     element: bytes = b""  # the constant, as it lies in memory
 
 
+class Window(NamedTuple):
+    """A rectangle of a picture's pixels."""
+
+    top: int
+    left: int
+    rows: int
+    columns: int
+
+
 class Strides(NamedTuple):
     """Output as rows of elements, with zeros for padding."""
 
@@ -105,7 +80,7 @@ class Scanlines(NamedTuple):
 
 class RenderJob(NamedTuple):
     views: tuple[View, ...]  # one matrix each
-    rows: int  # of the whole output, border included
+    rows: int  # of the whole picture, border included
     columns: int
     value: Value
     data_type: DataType
@@ -117,6 +92,21 @@ class RenderJob(NamedTuple):
     border: Border = Border()
     device: str | None = None
     local_size: tuple[int, int] | None = None
+    window: Window | None = None  # the part to give; `packing` is then that part's
+
+    @property
+    def antialias(self) -> int:
+        return self.coloring.antialias if self.coloring else 1
+
+    @property
+    def derivative(self) -> bool:
+        return self.value == "distance" or (self.coloring is not None and self.coloring.shading != "none")
+
+    @property
+    def geometry(self) -> tuple[object, ...]:
+        """With a view, all that decides its samples' outcomes. Jobs that share it differ only in colour and packing."""
+        layout = self.rows, self.columns, self.window, self.border[:-1], self.antialias
+        return self.formula, self.max_iterations, self.derivative, self.device, *layout
 
 
 class BorderJob(NamedTuple):

@@ -1,4 +1,4 @@
-"""A name for this renderer's exact behaviour."""
+"""Names for the exact behaviour of some code, so that nothing cached outlives a change to it."""
 
 import hashlib
 from functools import cache
@@ -6,10 +6,13 @@ from pathlib import Path
 
 
 @cache
-def renderer_version() -> str:
-    """A digest of the package's source, so that no change to the pictures can keep an old ETag."""
+def source_digest(folder: Path) -> str:
     digest = hashlib.sha256()
-    for file in sorted(Path(__file__).parent.rglob("*")):
+    for file in sorted(folder.rglob("*")):
         if file.suffix in {".py", ".cl", ".h"}:
             digest.update(file.read_bytes())
     return digest.hexdigest()[:12]
+
+
+def renderer_version() -> str:
+    return source_digest(Path(__file__).parent)

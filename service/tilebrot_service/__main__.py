@@ -1,4 +1,4 @@
-from tilebrot_service.cli import main
+from tilebrot_service.cli.main import main
 
 if __name__ == "__main__":
     main()

@@ -34,6 +34,10 @@ MIB, GIB = 2**20, 2**30
 logger = logging.getLogger(__name__)
 
 
+def authority(host: str, port: int) -> str:
+    return f"[{host}]:{port}" if ":" in host else f"{host}:{port}"
+
+
 def _split(value: object) -> object:
     return value.replace(",", " ").split() if isinstance(value, str) else value
 

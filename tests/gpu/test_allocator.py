@@ -1,10 +1,10 @@
 import random
 
-from tilebrot_gpu.worker.allocator import ALIGNMENT, Space
+from tilebrot_gpu.worker.allocator import ALIGNMENT, Allocator
 
 
 def test_stretches_never_overlap_and_all_come_back_as_one():
-    dice, space, held = random.Random(3), Space(4096, 4096 + 64 * ALIGNMENT), {}
+    dice, space, held = random.Random(3), Allocator(4096, 4096 + 64 * ALIGNMENT), {}
     for _ in range(3000):
         if held and dice.random() < 0.45:
             start = dice.choice(list(held))

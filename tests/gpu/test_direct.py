@@ -7,6 +7,7 @@ from gmpy2 import mpq
 from tests.support.oracles import Grid, shallow_truth, steady_count
 from tests.support.pool import job_of, renderer_on
 from tilebrot_gpu.devices.discovery import discover
+from tilebrot_gpu.formulas.program import plain_power
 from tilebrot_gpu.job import Auto, Formula
 from tilebrot_gpu.protocol import auto_limit
 
@@ -29,7 +30,7 @@ def renderer(request, cache_dir):
 def assert_true_to_numpy(renderer, region, limit, radius=256.0, power=2, julia=None, values=("count", "smooth")):
     rows, columns = 37, 71
     truth = shallow_truth(region, rows, columns, limit, radius, power, julia)
-    formula = Formula(power, julia and (mpq(julia.real), mpq(julia.imag)), radius)
+    formula = Formula(plain_power(power), julia and (mpq(julia.real), mpq(julia.imag)), radius)
     got = {value: renderer.array(region, rows, columns, limit, value, formula=formula) for value in values}
     escapes = truth.steady & (truth.count < limit)
     assert escapes.mean() > 0.2

@@ -29,7 +29,7 @@ def test_a_wrong_setting_stops_the_start_and_is_named():
 
 
 def test_the_command_line_imports_nothing_heavy():
-    script = "import sys, tilebrot_service.cli, tilebrot_service.cli.serve; print({'numpy', 'pydantic', 'fastapi'} & set(sys.modules))"
+    script = "import sys, tilebrot_service.cli.serve; print({'numpy', 'pydantic', 'fastapi'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "set()"
 
 

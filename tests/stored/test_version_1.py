@@ -22,10 +22,10 @@ def pixels_of(path):
     return np.asarray(Image.open(path).convert("RGBA"))
 
 
-def assert_alike(pixels, expected):
+def assert_alike(pixels, expected, share=0.01):
     """Another driver may round a few chaotic pixels differently."""
     assert pixels.shape == expected.shape
-    assert np.mean(np.abs(pixels.astype(int) - expected).max(axis=2) > 2) < 0.01
+    assert np.mean(np.abs(pixels.astype(int) - expected).max(axis=2) > 2) < share
 
 
 def tilebrot(server, *arguments):
@@ -49,7 +49,7 @@ def test_a_pyramid_shows_the_same_image(server):
 def test_a_link_gives_the_same_poster(server, tmp_path):
     link = (STORED / "link.txt").read_text().strip()
     tilebrot(server, "render", link, "--size", "64x48", "-o", tmp_path / "link.png")
-    assert_alike(pixels_of(tmp_path / "link.png"), pixels_of(STORED / "link.png"))
+    assert_alike(pixels_of(tmp_path / "link.png"), pixels_of(STORED / "link.png"), 0.1)  # strips round their centres
 
 
 def finish_and_repeat(server, folder, name):

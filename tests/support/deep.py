@@ -14,7 +14,7 @@ from tilebrot_gpu.job import Formula
 
 def exact_escape(point, limit, bits, formula):
     """The count and the smooth value less the count, which is None for a point that does not escape."""
-    power, julia, radius = formula
+    power, julia, radius = formula.program.power, formula.julia, formula.escape_radius
     bound = mpq(repr(radius)) ** 2 * 4**bits
     for count, (x, y) in enumerate(itertools.islice(integer_orbit(point, julia or point, power, bits), limit)):
         if (norm := x * x + y * y) >= bound:
@@ -30,7 +30,7 @@ def assert_exact(renderer, region, limit, formula=None, shape=(9, 14), pixels=6,
         for value in values
     }
     depth = max(0, grid.spacing.denominator.bit_length() - grid.spacing.numerator.bit_length())
-    bits, step = depth * (formula.power if formula.julia else 1) + 96, grid.spacing / 100
+    bits, step = depth * (formula.program.power if formula.julia else 1) + 96, grid.spacing / 100
     checked = 0
     at = at or random.Random(str(region)).sample(list(np.ndindex(shape)), min(shape[0] * shape[1], 6 * pixels))
     for pixel in at:
@@ -39,7 +39,7 @@ def assert_exact(renderer, region, limit, formula=None, shape=(9, 14), pixels=6,
         counts, fractions = zip(*(exact_escape(point, limit, bits, formula) for point in moved), strict=True)
         if len(set(counts)) == 1:
             got = {value: picture[pixel] for value, picture in pictures.items()}
-            _assert_values(got, counts[0], fractions, formula.power, (region, pixel))
+            _assert_values(got, counts[0], fractions, formula.program.power, (region, pixel))
             checked += 1
         if checked == pixels:
             return pictures["count"]

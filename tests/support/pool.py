@@ -8,8 +8,9 @@ import numpy as np
 
 from tests.support.oracles import Grid
 from tilebrot_gpu.host.pool import Pool
-from tilebrot_gpu.job import Auto, Formula, RenderJob, Strides, View
+from tilebrot_gpu.job import Auto, Formula, RenderJob, Strides
 from tilebrot_gpu.options import Options
+from tilebrot_gpu.view import View, oriented
 
 TYPES = {"count": "int32", "smooth": "float64", "distance": "float32"}
 
@@ -18,7 +19,7 @@ def job_of(region, rows, columns, limit, value="count", data_type=None, formula=
     grid, dtype = Grid.of(region, rows, columns), np.dtype(data_type or TYPES[value])
     otherwise = {"count": -1 if isinstance(limit, Auto) else limit, "smooth": math.inf, "distance": 0}[value]
     return RenderJob(
-        (View(grid.re, grid.im, grid.width, grid.height, region.get("rotation", 0), grid.mirror),),
+        (View(grid.re, grid.im, grid.width, grid.height, oriented(region.get("rotation", 0), grid.mirror)),),
         rows,
         columns,
         value,

@@ -2,26 +2,24 @@
 
 import math
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pyopencl as cl
 from numpy.typing import NDArray
 
+from tilebrot_gpu.bench.cases import Case
 from tilebrot_gpu.devices.discovery import Device
 from tilebrot_gpu.options import Options
 from tilebrot_gpu.sources import KERNELS
 from tilebrot_gpu.worker.engine import Engine, seconds_of
 from tilebrot_gpu.worker.ranges import global_size
 
-if TYPE_CHECKING:
-    from tilebrot_gpu.bench.measure import Case
-
 TRIAL_LIMIT = 200
 LONGEST_LAUNCH = 1.0  # seconds; displays reset a GPU that is busy for two
 
 
-def time_textbook(device: Device, cache_dir: Path, case: "Case") -> tuple[float, NDArray[np.int32]]:
+def time_textbook(device: Device, cache_dir: Path, case: Case) -> tuple[float, NDArray[np.int32]]:
     """The device's time for all the case's repeats, and the counts."""
     engine = Engine(device, Options(cache_dir))
     kernel = cl.Kernel(engine.build(KERNELS / "textbook.cl", DOUBLES=device.doubles), "textbook")

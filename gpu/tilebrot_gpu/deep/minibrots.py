@@ -19,7 +19,7 @@ from tilebrot_gpu.deep.need import CENTER_BITS, ROUGH, Family, log_size
 from tilebrot_gpu.deep.processes import Work
 from tilebrot_gpu.deep.tracer import ATTRACTED, Tracer
 from tilebrot_gpu.errors import RefusedError
-from tilebrot_gpu.job import View
+from tilebrot_gpu.view import View
 
 MOST_CELLS = 2**15
 SEARCH_BYTES = MOST_CELLS * 2**11
@@ -74,7 +74,7 @@ class _Cell:
         self.area, self.power = area, power
         self.period = period  # no nucleus in it has a lower one
         self.verdict: Verdict = "open"
-        self.radius = log_size(ROUGH.hypot(area.pixel_width, area.pixel_height)) - 1 + 2**-20
+        self.radius = log_size(max(ROUGH.hypot(*corner) for corner in area.corners(1, 1))) + 2**-20
         self.center = mpc(area.re, area.im, CENTER_BITS + max(0, -int(self.radius)))
         self.size = 0.0  # of the minibrot that it suspects
         self._tracer = Tracer.start(Family(power), self.center, self.radius - 24)
@@ -144,11 +144,8 @@ def _refine(cell: _Cell, area: View) -> Work[Minibrot | None]:
 
 
 def _holds(area: View, minibrot: Minibrot) -> bool:
-    re, im = minibrot.re - area.re, minibrot.im - area.im
-    return all(
-        abs(re * mpq(axis.real) + im * mpq(axis.imag)) <= side * (mpq(1, 2) + EDGE)
-        for axis, side in zip(area.axes, (area.pixel_width, area.pixel_height), strict=True)
-    )
+    across, up = area.basis.inverse.apply(minibrot.re - area.re, minibrot.im - area.im)
+    return bool(max(abs(across) / area.pixel_width, abs(up) / area.pixel_height) <= mpq(1, 2) + EDGE)
 
 
 def _parts(area: View) -> list[View]:
@@ -156,5 +153,5 @@ def _parts(area: View) -> list[View]:
     half = mpq(1, 2)
     across = (-half, half) if area.pixel_width * 3 > area.pixel_height * 2 else (0,)
     down = (-half, half) if area.pixel_height * 3 > area.pixel_width * 2 else (0,)
-    part = area._replace(pixel_width=area.pixel_width / len(across), pixel_height=area.pixel_height / len(down))
+    part = area.scaled(mpq(1, len(across)), mpq(1, len(down)))
     return [part.moved(x, y) for x in across for y in down]

@@ -12,7 +12,8 @@ from gmpy2 import mpc, mpq
 from tilebrot_gpu.deep.orbit import FARTHEST_PIXELS
 from tilebrot_gpu.deep.stored import StoredOrbit
 from tilebrot_gpu.errors import RefusedError
-from tilebrot_gpu.job import Formula, View
+from tilebrot_gpu.job import Formula
+from tilebrot_gpu.view import View
 
 FARTHEST = math.log2(FARTHEST_PIXELS)
 SCREEN = 11  # pixels: a nucleus this near ends an orbit, so that any tile of a screen finds the screen's minibrot
@@ -48,12 +49,14 @@ class Need(NamedTuple):
     @classmethod
     def of(cls, view: View, rows: int, columns: int, formula: Formula, iterations: int) -> Self:
         spacing = log_size(view.spacing)
-        radius = log_size(ROUGH.hypot(view.pixel_width * columns, view.pixel_height * rows)) - 1
+        radius = log_size(max(ROUGH.hypot(*corner) for corner in view.corners(rows, columns)))
         if radius > spacing + FARTHEST:
             stretch = f"its diagonal may be at most {2 * FARTHEST_PIXELS:,} times the shorter side of a pixel"
             raise RefusedError("region", f"is too stretched for its depth: {stretch}")
         center = mpc(view.re, view.im, CENTER_BITS + max(0, -int(spacing)))
-        return cls(Family(formula.power, formula.julia, formula.julia is None), center, spacing, radius, iterations)
+        return cls(
+            Family(formula.program.power, formula.julia, formula.julia is None), center, spacing, radius, iterations
+        )
 
     @property
     def finest(self) -> float:

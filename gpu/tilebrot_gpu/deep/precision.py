@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tilebrot_gpu.job import Formula, View
+from tilebrot_gpu.job import Formula
+from tilebrot_gpu.view import View
 
 # A step errs by a few units in the last place, which is as if c had moved that far. At these pixel spacings that is
 # under a five-hundredth of a pixel. Tiles of 512 pixels come to the first at z = 33.
@@ -21,20 +22,20 @@ class _CriticalOrbit(NamedTuple):
 
 
 def needs_reference(view: View, rows: int, columns: int, formula: Formula, pairs: bool) -> bool:
-    spacing = float(view.spacing)
-    finest = (FINEST_IN_PAIRS if pairs else FINEST_IN_DOUBLES) * formula.power / 2
+    spacing, power = float(view.spacing), formula.program.power
+    finest = (FINEST_IN_PAIRS if pairs else FINEST_IN_DOUBLES) * power / 2
     if formula.julia is not None:
         constant = complex(*map(float, formula.julia))
-        critical = _critical_orbit(constant, formula.power)
+        critical = _critical_orbit(constant, power)
         if critical.creeps and tuple(map(float, map(np.float32, (constant.real, constant.imag)))) != formula.julia:
             return True
         # Near 0 and its preimages, a step shrinks a pixel to its own size to the power. Rounding hides that much
         # detail, and the orbit of 0 then enlarges the loss.
-        finest = min(finest * critical.magnification, finest ** (1 / formula.power))
+        finest = min(finest * critical.magnification, finest ** (1 / power))
     if spacing >= finest * 2**23:  # no point is that far out
         return False
-    across, up = abs(view.re) + view.pixel_width * columns / 2, abs(view.im) + view.pixel_height * rows / 2
-    return spacing < finest * max(1, float(max(across, up)) / 4)
+    farthest = max(max(abs(view.re) + abs(re), abs(view.im) + abs(im)) for re, im in view.corners(rows, columns))
+    return spacing < finest * max(1, float(farthest) / 4)
 
 
 @lru_cache(maxsize=256)

@@ -17,10 +17,9 @@ from tilebrot_gpu.deep.need import Need, Offer
 from tilebrot_gpu.deep.processes import Processes
 from tilebrot_gpu.deep.stored import Reference
 from tilebrot_gpu.errors import DeviceError
-from tilebrot_gpu.job import Formula, View
+from tilebrot_gpu.job import Formula
 from tilebrot_gpu.options import Options
-
-__all__ = ["Reference", "References"]
+from tilebrot_gpu.view import View
 
 REMEMBERED = 64
 MOST_PROCESSES = 8
@@ -85,7 +84,7 @@ class References:
         self, view: View, rows: int, columns: int, power: int, max_period: int
     ) -> minibrots.Minibrot | None:
         """The one of lowest period whose nucleus is in the view. Cancelling stops the search."""
-        area = view._replace(pixel_width=view.pixel_width * columns, pixel_height=view.pixel_height * rows)
+        area = view.scaled(columns, rows)
         return await self._processes.run(partial(minibrots.find, area, power, max_period))
 
     async def _offer(self, need: Need) -> Offer:

@@ -92,6 +92,13 @@ def select(devices: Sequence[Device], wanted: Sequence[str]) -> list[Device]:
     return chosen
 
 
+def device_by_key(devices: Sequence[Device], key: str) -> Device:
+    for device in devices:
+        if device.key == key:
+            return device
+    raise RefusedError("device", f"there is no such device; the keys are {', '.join(each.key for each in devices)}")
+
+
 def _rank(device: Device) -> tuple[int, bool, int, bool]:
     # CPU drivers disagree on the clock of one and the same processor.
     speed = device.compute_units * (1 if device.type == "cpu" else device.clock_mhz)

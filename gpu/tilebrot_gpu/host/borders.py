@@ -5,9 +5,9 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from tilebrot_gpu.host.bands import BAND_BYTES
+from tilebrot_gpu.host.bands import BAND_BYTES, nearest_within
 from tilebrot_gpu.host.concurrency import map_bounded
-from tilebrot_gpu.host.worker_supervisor import Link
+from tilebrot_gpu.host.worker_supervisor import WorkerSupervisor
 from tilebrot_gpu.job import BorderJob, Summary
 from tilebrot_gpu.protocol import piece_structs
 from tilebrot_gpu.protocol.messages import Piece
@@ -16,11 +16,11 @@ Window = tuple[slice, ...]  # one slice for each axis of the matrices
 PIECES_AT_ONCE = 4
 
 
-async def fill_border(job: BorderJob, link: Link) -> Summary:
+async def fill_border(job: BorderJob, worker: WorkerSupervisor) -> Summary:
     matrices, border = job.matrices.view(f"V{job.matrices.itemsize}"), job.border
     *batch, rows, columns = matrices.shape
     valid_rows, valid_columns = slice(border.top, rows - border.bottom), slice(border.left, columns - border.right)
-    summary = Summary(link.device.key, link.device.local_size)
+    summary = Summary(worker.device.key, worker.device.local_size)
 
     async def fill(window: Window) -> None:
         target = matrices[window]
@@ -31,7 +31,7 @@ async def fill_border(job: BorderJob, link: Link) -> Summary:
         shape, size = (target.size // (height * width), height, width), target.itemsize
         frame = piece_structs.frame(border, shape, (source.shape[-2], source.shape[-1]), corner, size, width * size)
         elements = source.tobytes() if border.mode == "replicate" else b""
-        band = await link.run(
+        band = await worker.run(
             Piece(piece_structs.NOTHING_TO_ITERATE + frame, source.nbytes, target.nbytes, elements=elements)
         )
         target[...] = np.frombuffer(band.content, target.dtype).reshape(target.shape)
@@ -52,8 +52,8 @@ async def fill_border(job: BorderJob, link: Link) -> Summary:
 
 
 def _nearest(span: slice, valid: slice) -> slice:
-    first, last = (min(max(index, valid.start), valid.stop - 1) for index in (span.start, span.stop - 1))
-    return slice(first, last + 1)
+    nearest = nearest_within(range(span.start, span.stop), range(valid.start, valid.stop))
+    return slice(nearest.start, nearest.stop)
 
 
 def _parts(window: Window, most_elements: int) -> Iterator[Window]:

@@ -4,14 +4,16 @@ import asyncio
 from collections.abc import Sequence
 from functools import partial
 
-from tilebrot_gpu.deep.references import Reference, References
-from tilebrot_gpu.devices.discovery import Device
-from tilebrot_gpu.errors import DeviceError, RefusedError
+from tilebrot_gpu.deep.references import References
+from tilebrot_gpu.deep.stored import Reference
+from tilebrot_gpu.devices.discovery import Device, device_by_key
+from tilebrot_gpu.errors import DeviceError
 from tilebrot_gpu.host.borders import fill_border
 from tilebrot_gpu.host.rendering import Encode, Rendering, T
-from tilebrot_gpu.host.worker_supervisor import Link
-from tilebrot_gpu.job import BorderJob, Formula, RenderJob, Summary, View
+from tilebrot_gpu.host.worker_supervisor import WorkerSupervisor
+from tilebrot_gpu.job import BorderJob, Formula, RenderJob, Summary
 from tilebrot_gpu.options import Observer, Options
+from tilebrot_gpu.view import View
 
 REMEMBERED_WAITS = 256
 
@@ -20,47 +22,48 @@ class Pool:
     """It takes whatever it is given; the service bounds that."""
 
     def __init__(self, devices: Sequence[Device], options: Options, observer: Observer | None = None) -> None:
-        self._links = {device.key: Link(device, options, observer or Observer()) for device in devices}
-        self._best = [link for link in self._links.values() if link.device.model == devices[0].model]
+        self._devices = devices
+        self._workers = {device.key: WorkerSupervisor(device, options, observer or Observer()) for device in devices}
+        self._best = [worker for worker in self._workers.values() if worker.device.model == devices[0].model]
         self._orbit_waits: dict[RenderJob, tuple[View, int, int, Formula, int]] = {}
         self._turn = 0
         self.references = References(options)
 
     async def start(self) -> None:
         """Returns when the best model's devices are ready. Others start when a request names them."""
-        outcomes = await asyncio.gather(*(link.arithmetic() for link in self._best), return_exceptions=True)
+        outcomes = await asyncio.gather(*(worker.arithmetic() for worker in self._best), return_exceptions=True)
         if all(isinstance(outcome, BaseException) for outcome in outcomes):
             await self.close()
             raise DeviceError(str(outcomes[0]))
         self.references.warm()
 
     async def close(self) -> None:
-        await asyncio.gather(self.references.close(), *(link.close() for link in self._links.values()))
+        await asyncio.gather(self.references.close(), *(worker.close() for worker in self._workers.values()))
 
     @property
     def healthy(self) -> bool:
         """A worker that is being replaced counts, since requests wait for the new one, unless that fails to start."""
-        return not all(link.broken for link in self._best)
+        return not all(worker.broken for worker in self._best)
 
     @property
     def waiting(self) -> int:
-        return sum(len(link.errands) for link in self._links.values())
+        return sum(len(worker.pending) for worker in self._workers.values())
 
     async def render(self, job: RenderJob, encode: Encode[T]) -> tuple[list[T], Summary]:
         """The output as bands of whole rows, in order, each put through `encode` while it lies in shared memory.
 
         `encode` must be a pure function: it runs on threads, in any order. Cancelling stops device and orbit work.
         """
-        link = self._link_for(job.device)
+        worker = self._worker_for(job.device)
         if job.local_size:
-            link.device.check_local_size(job.local_size)
-        rendering = Rendering(job, link, await link.arithmetic(), partial(self._reference, job))
+            worker.device.check_local_size(job.local_size)
+        rendering = Rendering(job, worker, await worker.arithmetic(), partial(self._reference, job))
         return await rendering.run(encode), rendering.summary
 
     async def fill_border(self, job: BorderJob) -> Summary:
-        link = self._link_for(job.device)
-        await link.arithmetic()
-        return await fill_border(job, link)
+        worker = self._worker_for(job.device)
+        await worker.arithmetic()
+        return await fill_border(job, worker)
 
     def orbit_progress(self, job: RenderJob) -> float | None:
         """From 0 to 1, if the job waits for a reference orbit or was cancelled while it did."""
@@ -77,12 +80,10 @@ class Pool:
         waits.pop(job, None)
         return reference
 
-    def _link_for(self, key: str | None) -> Link:
+    def _worker_for(self, key: str | None) -> WorkerSupervisor:
         if key is None:
             # The least busy of the best model; among equals, each in turn.
             self._turn = (self._turn + 1) % len(self._best)
             in_turn = self._best[self._turn :] + self._best[: self._turn]
-            return min(in_turn, key=lambda link: (link.broken, len(link.errands)))
-        if key not in self._links:
-            raise RefusedError("device", f"there is no such device; the keys are {', '.join(self._links)}")
-        return self._links[key]
+            return min(in_turn, key=lambda worker: (worker.broken, len(worker.pending)))
+        return self._workers[device_by_key(self._devices, key).key]

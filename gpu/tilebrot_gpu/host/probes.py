@@ -10,22 +10,22 @@ from tilebrot_gpu.host.bands import sampled_area
 from tilebrot_gpu.job import Auto, RenderJob, Strides
 
 GRID_SAMPLES = 2**16
+LONGEST_SIDE = 2**14
 PERIOD_WITH_NOTHING_TO_FIT = 64.0
 
 
 def probe_of(job: RenderJob) -> RenderJob:
     """The smooth counts on a grid that the request alone fixes."""
-    rows, columns = sampled_area(job.rows, job.columns, job.border)
+    rows, columns = sampled_area(job)
     down = across = 1
     if not (isinstance(job.max_iterations, Auto) and job.max_iterations.every_pixel):
         stride = math.ceil(math.sqrt(rows * columns / GRID_SAMPLES))
-        down, across = min(stride, rows), min(stride, columns)
+        down, across = (min(max(stride, math.ceil(side / LONGEST_SIDE)), side) for side in (rows, columns))
     rows, columns = rows // down, columns // across
     if down > 1 and rows > 1:
         rows -= rows % 2  # a row on the real axis would stand for many, and is never decided
-    views = (v._replace(pixel_width=v.pixel_width * across, pixel_height=v.pixel_height * down) for v in job.views)
     return RenderJob(
-        views=tuple(views),
+        views=tuple(view.scaled(across, down) for view in job.views),
         rows=rows,
         columns=columns,
         value="smooth",

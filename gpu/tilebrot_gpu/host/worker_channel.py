@@ -14,7 +14,7 @@ from tilebrot_gpu.protocol.messages import Done, Failed, Order, Pulse, Release, 
 # keeps a stall of our own event loop from passing for the worker's.
 SILENT_CHECKS = 4
 MOST_SILENT_CHECKS = 300  # for one that compiles, or is short of CPU time, as long as it keeps using some
-LIFT_SECONDS = 0.005
+RELEASE_DELAY_SECONDS = 0.005
 
 
 class Band(NamedTuple):
@@ -23,8 +23,8 @@ class Band(NamedTuple):
     release: Callable[[], None]  # to be called once the content has been read
 
 
-class Connection(asyncio.Protocol):
-    def __init__(self, process: WorkerProcess, hear: Callable[["Connection", Report], None]) -> None:
+class WorkerChannel(asyncio.Protocol):
+    def __init__(self, process: WorkerProcess, hear: Callable[["WorkerChannel", Report], None]) -> None:
         self._process, self._hear = process, hear
         self._loop = asyncio.get_running_loop()
         self._transport: asyncio.Transport | None = None
@@ -32,7 +32,7 @@ class Connection(asyncio.Protocol):
         self._received = bytearray()
         self._outbox: list[Order] = []
         self._flush_due = False
-        self._lift_deadline: asyncio.TimerHandle | None = None
+        self._release_timer: asyncio.TimerHandle | None = None
         self._silent_checks = 0
         self._compiling = True
         self.start_error: Exception = DeviceError("its worker stopped while starting")
@@ -86,12 +86,12 @@ class Connection(asyncio.Protocol):
             self._transport.abort()
 
     def _release(self, order: Release) -> None:
-        """It waits a little for a lift, since waking the worker costs more than the news is worth."""
+        """Sent with the next order if one comes soon, since a release alone is not worth waking the worker for."""
         self._outbox.append(order)
-        self._lift_deadline = self._lift_deadline or self._loop.call_later(LIFT_SECONDS, self._stop_waiting)
+        self._release_timer = self._release_timer or self._loop.call_later(RELEASE_DELAY_SECONDS, self._send_releases)
 
-    def _stop_waiting(self) -> None:
-        self._lift_deadline = None
+    def _send_releases(self) -> None:
+        self._release_timer = None
         self._flush()
 
     def _flush(self) -> None:

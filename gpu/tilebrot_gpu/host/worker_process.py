@@ -52,7 +52,7 @@ class WorkerProcess:
     def kill(self) -> None:
         self._process.kill()
 
-    def bury(self) -> None:
+    def reap(self) -> None:
         """Blocks until the killed process is gone."""
         self._process.join()
         self._scratch.remove()

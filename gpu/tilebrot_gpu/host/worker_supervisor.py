@@ -1,4 +1,4 @@
-"""The pool's link to one device's worker, which it starts, watches and replaces."""
+"""Starts, watches and replaces one device's worker, and runs pieces on it."""
 
 import asyncio
 import itertools
@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from tilebrot_gpu.devices.discovery import Device
 from tilebrot_gpu.errors import DeviceError
-from tilebrot_gpu.host.worker_channel import Band, Connection
+from tilebrot_gpu.host.worker_channel import Band, WorkerChannel
 from tilebrot_gpu.host.worker_process import WorkerProcess
 from tilebrot_gpu.options import Arithmetic, Observer, Options
 from tilebrot_gpu.protocol import messages
@@ -18,7 +18,7 @@ MOST_UNEXPLAINED_DEATHS = 3  # that a piece may be present at
 LONGEST_PAUSE = 5.0  # between starts that keep failing
 
 # A core takes longer to wake than a GPU takes over a tile. So once this many pieces have come one at a time, and
-# cores are evidently to spare, both ends of the link poll for a moment before they sleep.
+# cores are evidently to spare, both ends of the channel poll for a moment before they sleep.
 LONE_PIECES = 8
 AWAKE_SECONDS = 0.0008
 
@@ -26,21 +26,21 @@ log = logging.getLogger(__name__)
 
 
 @dataclass(slots=True)
-class Errand:
+class PendingPiece:
     piece: Piece
     outcome: asyncio.Future[Band]
     suspect: bool = False
     unexplained_deaths: int = 0
 
 
-class Link:
+class WorkerSupervisor:
     def __init__(self, device: Device, options: Options, observer: Observer) -> None:
         self.device, self._options, self._observer = device, options, observer
-        self.errands: dict[int, Errand] = {}
+        self.pending: dict[int, PendingPiece] = {}
         self._numbers = itertools.count(1)
         self._lone_pieces = 0
-        self._keeper: asyncio.Task[None] | None = None
-        self._connection: Connection | None = None  # while it can take pieces
+        self._supervising: asyncio.Task[None] | None = None
+        self._channel: WorkerChannel | None = None  # while it can take pieces
         self._started: asyncio.Future[Arithmetic | DeviceError] | None = None
         self.broken = False  # its last start failed
 
@@ -48,7 +48,7 @@ class Link:
         """Starts the worker if need be, and waits until it has said which arithmetic suits its device."""
         if self._started is None:
             self._started = asyncio.get_running_loop().create_future()
-            self._keeper = asyncio.create_task(self._keep_a_worker())
+            self._supervising = asyncio.create_task(self._supervise())
         outcome = self._started.result() if self._started.done() else await asyncio.shield(self._started)
         if isinstance(outcome, DeviceError):
             raise DeviceError(*outcome.args)
@@ -56,74 +56,74 @@ class Link:
 
     async def run(self, piece: Piece) -> Band:
         number = next(self._numbers)
-        errand = self.errands[number] = Errand(piece, asyncio.get_running_loop().create_future())
-        self._lone_pieces = self._lone_pieces + 1 if len(self.errands) == 1 else 0
+        pending = self.pending[number] = PendingPiece(piece, asyncio.get_running_loop().create_future())
+        self._lone_pieces = self._lone_pieces + 1 if len(self.pending) == 1 else 0
         eager = self._lone_pieces >= LONE_PIECES and self.device.type != "cpu"
-        if self._connection:
-            self._connection.send(Submit(number, piece, eager=eager))
+        if self._channel:
+            self._channel.send(Submit(number, piece, eager=eager))
         if eager:
             self._stay_awake(number, time.monotonic() + AWAKE_SECONDS)
         try:
-            return await errand.outcome
+            return await pending.outcome
         except asyncio.CancelledError:
-            if self.errands.pop(number, None):
-                if self._connection:
-                    self._connection.send(Cancel(number))
-            elif not errand.outcome.cancelled() and not errand.outcome.exception():
-                errand.outcome.result().release()
+            if self.pending.pop(number, None):
+                if self._channel:
+                    self._channel.send(Cancel(number))
+            elif not pending.outcome.cancelled() and not pending.outcome.exception():
+                pending.outcome.result().release()
             raise
 
     def _stay_awake(self, number: int, until: float) -> None:
-        if number in self.errands and time.monotonic() < until:
+        if number in self.pending and time.monotonic() < until:
             asyncio.get_running_loop().call_soon(self._stay_awake, number, until)
 
     async def close(self) -> None:
-        if self._keeper:
-            self._keeper.cancel()
-            await asyncio.wait([self._keeper])
-        self._fail(list(self.errands), DeviceError("The service is shutting down"))
+        if self._supervising:
+            self._supervising.cancel()
+            await asyncio.wait([self._supervising])
+        self._fail(list(self.pending), DeviceError("The service is shutting down"))
 
-    async def _keep_a_worker(self) -> None:
+    async def _supervise(self) -> None:
         pause = 0.1
         while True:
             try:
-                await self._use_a_worker()
+                await self._run_one_worker()
             except (DeviceError, OSError) as error:
                 log.error("The worker for %s did not start: %s", self.device.key, error)
                 self.broken = True
                 failure = DeviceError(f"{self.device.key} cannot be used: {error}")
                 self._announce(failure)
-                self._fail(list(self.errands), failure)
+                self._fail(list(self.pending), failure)
                 await asyncio.sleep(pause := min(2 * pause, LONGEST_PAUSE))
             else:
                 log.warning("The worker for %s died or hung, and is being replaced", self.device.key)
                 self._observer.restarted(self.device.key)
                 pause = 0.1
 
-    async def _use_a_worker(self) -> None:
+    async def _run_one_worker(self) -> None:
         """For one worker's life."""
         process = WorkerProcess(self.device, self._options)
-        connection = Connection(process, self._hear)
+        channel = WorkerChannel(process, self._hear)
         try:
-            await asyncio.get_running_loop().create_connection(lambda: connection, sock=process.channel)
-            await connection.watch()
+            await asyncio.get_running_loop().create_connection(lambda: channel, sock=process.channel)
+            await channel.watch()
         finally:
-            was_ready, self._connection = self._connection is connection, None
-            held = list(self.errands.items())
+            was_ready, self._channel = self._channel is channel, None
+            held = list(self.pending.items())
             process.kill()
-            connection.abort()
-            await asyncio.to_thread(process.bury)
+            channel.abort()
+            await asyncio.to_thread(process.reap)
         if not was_ready:
-            raise connection.start_error
+            raise channel.start_error
         self._blame(held, *messages.SOLE_PIECE.unpack_from(process.shared))
 
-    def _blame(self, held: list[tuple[int, Errand]], culprit: int) -> None:
+    def _blame(self, held: list[tuple[int, PendingPiece]], culprit: int) -> None:
         """Pieces that a worker died with are run again, each alone, so that a second death names its cause."""
-        for number, errand in held:
-            errand.unexplained_deaths += not culprit
-            if (errand.suspect and number == culprit) or errand.unexplained_deaths >= MOST_UNEXPLAINED_DEATHS:
+        for number, pending in held:
+            pending.unexplained_deaths += not culprit
+            if (pending.suspect and number == culprit) or pending.unexplained_deaths >= MOST_UNEXPLAINED_DEATHS:
                 self._fail([number], DeviceError(f"This request stopped the worker for {self.device.key} twice"))
-            errand.suspect = True
+            pending.suspect = True
 
     def _announce(self, outcome: Arithmetic | DeviceError) -> None:
         assert self._started
@@ -133,15 +133,15 @@ class Link:
 
     def _fail(self, numbers: list[int], error: Exception) -> None:
         for number in numbers:
-            if (errand := self.errands.pop(number, None)) and not errand.outcome.done():
-                errand.outcome.set_exception(error)
+            if (pending := self.pending.pop(number, None)) and not pending.outcome.done():
+                pending.outcome.set_exception(error)
 
-    def _hear(self, connection: Connection, report: messages.Report) -> None:
+    def _hear(self, channel: WorkerChannel, report: messages.Report) -> None:
         match report:
             case Done():
-                band = connection.band(report)
-                if (errand := self.errands.pop(report.number, None)) and not errand.outcome.done():
-                    errand.outcome.set_result(band)
+                band = channel.band(report)
+                if (pending := self.pending.pop(report.number, None)) and not pending.outcome.done():
+                    pending.outcome.set_result(band)
                 else:
                     band.release()
             case Pulse() if report.pieces:
@@ -151,7 +151,7 @@ class Link:
                     log.error("%s: %s", report.error, note)
                 self._fail([report.number], report.error)
             case Ready():
-                self._connection, self.broken = connection, False
+                self._channel, self.broken = channel, False
                 self._announce(report.arithmetic)
-                for number, errand in self.errands.items():
-                    connection.send(Submit(number, errand.piece, errand.suspect))
+                for number, pending in self.pending.items():
+                    channel.send(Submit(number, pending.piece, pending.suspect))

@@ -62,7 +62,7 @@ INLINE void pack_scanlines(Sweep sweep, const Frame *frame, global const uint *e
         global uchar *line = band + row * frame->row_bytes;
         bool constant_row = row_is_constant(frame, row), constant_above = row_is_constant(frame, above);
         EACH_COLUMN(column, 1) line[0] = row ? PNG_FILTER_UP : PNG_FILTER_SUB;
-        if (row && !constant_row && !constant_above && frame->columns == frame->source_columns) {
+        if (row && !constant_row && !constant_above && frame->columns == frame->source_columns && !frame->left) {
             EACH_COLUMN(column, frame->columns)
                 store_filtered(line, column, source[column], source_above[column], channels);
             continue;

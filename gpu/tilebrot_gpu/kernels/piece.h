@@ -1,4 +1,4 @@
-// The table that every launch reads: one Piece for each value of get_global_id(2). protocol/piece_structs.py packs it.
+// The table that every launch reads: one Piece for each value of get_global_id(2). protocol/piece_structs.py fills it in.
 #pragma once
 #include "complex.h"
 
@@ -22,7 +22,6 @@ typedef struct {
     uint phase;      // in units of 2^-32 cycles
     float light[2];  // the direction in the plane that relief is lit from
     uchar value, floating, shading, antialias;
-    uint padding;
 } Paint;
 
 // How elements become a band of output; see pack.cl.
@@ -33,7 +32,6 @@ typedef struct {
     uint source_rows, source_columns;
     int top, left; // where the source lies in the band; the rest is border
     uchar element_bytes, replicate, channels;
-    uchar padding[5];
 } Frame;
 
 // What this launch is to do, and where. Places in `memory` are counted in units of 8 bytes.

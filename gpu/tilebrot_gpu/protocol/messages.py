@@ -3,14 +3,12 @@
 import pickle
 import struct
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
+from tilebrot_gpu.deep.stored import Reference
 from tilebrot_gpu.job import Formula
 from tilebrot_gpu.options import Arithmetic
-from tilebrot_gpu.worker.loop import Variant
-
-if TYPE_CHECKING:
-    from tilebrot_gpu.deep.references import Reference
+from tilebrot_gpu.protocol.variant import Variant
 
 # The shared buffer begins with the number of the piece that has the device to itself, or 0; bands follow.
 SOLE_PIECE = struct.Struct("<Q")
@@ -31,7 +29,7 @@ class Piece(NamedTuple):
     limit: int = 0
     ceiling: int = 0  # if set, the limit climbs protocol.auto_limit, this far at most
     palette: bytes = b""
-    reference: "Reference | None" = None
+    reference: Reference | None = None
     formula: Formula | None = None  # goes with a reference
     elements: bytes = b""
 

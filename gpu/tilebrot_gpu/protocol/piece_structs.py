@@ -1,28 +1,21 @@
-"""Packs the structures of kernels/piece.h, field for field."""
+"""Fills in the structures of kernels/piece.h."""
 
 import cmath
 import math
 import struct
-from typing import TYPE_CHECKING, NamedTuple, get_args
+from typing import NamedTuple, get_args
 
 from gmpy2 import mpq
 
-from tilebrot_gpu.job import Border, Formula, RenderJob, Shading, Value, View
+from tilebrot_gpu.deep.stored import Reference
+from tilebrot_gpu.job import Border, Formula, RenderJob, Shading, Value
+from tilebrot_gpu.structs import Struct, as_pair
+from tilebrot_gpu.view import Basis, View
 
-if TYPE_CHECKING:
-    from tilebrot_gpu.deep.references import Reference
-
-DOUBLES = struct.Struct("<9d")
-PAIRS = struct.Struct("<18f")
-FLOAT = struct.Struct("<f")
-SAMPLES = struct.Struct("<3fi2I")  # the rest of a Grid
-PAINT = struct.Struct("<8sQfI2f4B4x")
-FRAME = struct.Struct("<32s6I2i3B5x")
-SLICE = struct.Struct("<9I2H")
-TALLY = struct.Struct("<2IQ2I")
-NOTHING_TO_ITERATE = bytes(DOUBLES.size + SAMPLES.size + PAINT.size)
+GRID, PAINT, FRAME, SLICE, TALLY = (Struct("piece.h", name) for name in ("Grid", "Paint", "Frame", "Slice", "Tally"))
+NOTHING_TO_ITERATE = bytes(GRID.size + PAINT.size)
 PIECE_BYTES = len(NOTHING_TO_ITERATE) + FRAME.size + SLICE.size + TALLY.size
-LIGHT = cmath.rect(1, math.radians(-135))  # from the picture's upper left; x is rightward and y downward
+LIGHT = cmath.rect(1, math.radians(135))  # from the picture's upper left
 
 
 class Tally(NamedTuple):
@@ -33,18 +26,18 @@ class Tally(NamedTuple):
     undecided_pixels: int
 
 
-class Plane(NamedTuple):
-    """The part of a Grid that all pieces of one matrix share."""
+class Samples(NamedTuple):
+    """A block of samples, whose first is counted from the view's centre."""
 
-    reals: bytes
-    pixel: float
-    exponent: int
-
-    def grid(self, first_column: float, first_row: float, columns: int, rows: int) -> bytes:
-        return self.reals + SAMPLES.pack(first_column, first_row, self.pixel, self.exponent, columns, rows)
+    first_column: float
+    first_row: float
+    columns: int
+    rows: int
 
 
-def plane(view: View, formula: Formula, antialias: int, reference: "Reference | None", pairs: bool) -> Plane:
+def grid(
+    view: View, formula: Formula, antialias: int, samples: Samples, reference: Reference | None, pairs: bool
+) -> bytes:
     lengths = [view.re, view.im, view.pixel_width, view.pixel_height]
     exponent = 0
     if reference is not None:
@@ -53,26 +46,44 @@ def plane(view: View, formula: Formula, antialias: int, reference: "Reference | 
         per_unit = mpq(2) ** -exponent
         lengths = [length * per_unit for length in lengths]
     re, im, width, height = map(float, lengths)
-    across, downward = view.axes
-    right, down = across * (width / antialias), downward * (height / antialias)
+    a, b, c, d = map(float, view.basis)
+    right, down = width / antialias, -height / antialias
     julia_re, julia_im = map(float, formula.julia or (0, 0))
-    reals = re, im, right.real, right.imag, down.real, down.imag, julia_re, julia_im, formula.escape_radius**2
-    packed = PAIRS.pack(*(half for real in reals for half in _halves(real))) if pairs else DOUBLES.pack(*reals)
-    return Plane(packed, min(width, height), exponent)
+    reals = [re, im, a * right, c * right, b * down, d * down, julia_re, julia_im, formula.escape_radius**2]
+    if pairs:
+        reals = [*map(as_pair, reals)]
+    return GRID.pack(
+        centre=reals[0:2],
+        right=reals[2:4],
+        down=reals[4:6],
+        julia=reals[6:8],
+        escape_norm=reals[8],
+        first_column=samples.first_column,
+        first_row=samples.first_row,
+        pixel=min(width, height) * view.basis.scales[0],
+        exponent=exponent,
+        columns=samples.columns,
+        rows=samples.rows,
+    )
 
 
-def paint(job: RenderJob, view: View) -> bytes:
-    value, floating = get_args(Value).index(job.value), job.data_type.startswith("float")
-    if job.coloring is None:
-        return PAINT.pack(job.inside, 0, 0, 0, 0, 0, value, floating, 0, 1)
-    _, period, offset, shading, antialias = job.coloring
+def paint(job: RenderJob, basis: Basis) -> bytes:
+    coloring = job.coloring
+    period, offset, shading = (coloring.period, coloring.offset, coloring.shading) if coloring else (None, 0, "none")
     assert period != "fit"
     cycles = min(1 / period, 1e6) if period else 0
-    frequency = int(cycles % 1 * 2**64) | 1 if period else 0
-    across, downward = view.axes
-    light = LIGHT.real * across + LIGHT.imag * downward
-    phase, shade = int(offset % 1 * 2**32) % 2**32, get_args(Shading).index(shading)
-    return PAINT.pack(job.inside, frequency, cycles, phase, light.real, light.imag, value, floating, shade, antialias)
+    a, b, c, d = map(float, basis)
+    return PAINT.pack(
+        inside=int.from_bytes(job.inside, "little"),
+        frequency=int(cycles % 1 * 2**64) | 1 if period else 0,
+        cycles_an_iteration=cycles,
+        phase=int(offset % 1 * 2**32) % 2**32,
+        light=(a * LIGHT.real + b * LIGHT.imag, c * LIGHT.real + d * LIGHT.imag),
+        value=get_args(Value).index(job.value),
+        floating=job.data_type.startswith("float"),
+        shading=get_args(Shading).index(shading),
+        antialias=job.antialias,
+    )
 
 
 def frame(
@@ -85,16 +96,22 @@ def frame(
     channels: int = 0,
 ) -> bytes:
     """A band of `shape` (matrices, rows, columns), in which the source's first element lies at `source_corner`."""
-    replicate = border.mode == "replicate"
     return FRAME.pack(
-        border.element, *shape, row_bytes, *source_shape, *source_corner, element_bytes, replicate, channels
+        constant_element=struct.unpack("<4Q", border.element.ljust(32, b"\0")),
+        matrices=shape[0],
+        rows=shape[1],
+        columns=shape[2],
+        row_bytes=row_bytes,
+        source_rows=source_shape[0],
+        source_columns=source_shape[1],
+        top=source_corner[0],
+        left=source_corner[1],
+        element_bytes=element_bytes,
+        replicate=border.mode == "replicate",
+        channels=channels,
     )
 
 
 def tally(table: bytearray, index: int) -> Tally:
-    return Tally._make(TALLY.unpack_from(table, (index + 1) * PIECE_BYTES - TALLY.size))
-
-
-def _halves(real: float) -> tuple[float, float]:
-    (high,) = FLOAT.unpack(FLOAT.pack(real))
-    return high, real - high
+    found = TALLY.unpack(table, (index + 1) * PIECE_BYTES - TALLY.size)
+    return Tally(steps=found.pop("steps_high") << 32 | found.pop("steps_low"), **found)

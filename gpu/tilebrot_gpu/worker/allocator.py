@@ -9,7 +9,7 @@ def aligned(size: int) -> int:
     return -(-size // ALIGNMENT) * ALIGNMENT
 
 
-class Space:
+class Allocator:
     """First fit, so the low addresses are used again and again, and the rest need never be touched."""
 
     def __init__(self, start: int, stop: int) -> None:

@@ -10,10 +10,11 @@ import pyopencl as cl
 from tilebrot_gpu.devices.discovery import Device
 from tilebrot_gpu.errors import DeviceError
 from tilebrot_gpu.options import Options
+from tilebrot_gpu.protocol.variant import Variant
 from tilebrot_gpu.sources import KERNELS
 from tilebrot_gpu.worker import compiler
 from tilebrot_gpu.worker.direct_loop import DirectLoop
-from tilebrot_gpu.worker.loop import Hardware, Loop, Variant
+from tilebrot_gpu.worker.loop import Hardware, Loop
 from tilebrot_gpu.worker.perturbed_loop import PerturbedLoop
 
 # Pairs cost about 13 float operations for each double one. Cards have doubles at 1/2 to 1/16, or 1/32 and worse.
@@ -50,7 +51,7 @@ class Engine:
         loop = (PerturbedLoop if variant.perturbed else DirectLoop)(variant, self.hardware)
         program = self.build(
             KERNELS / loop.source,
-            POWER=variant.power,
+            POWER=variant.program.power,
             JULIA=variant.julia,
             DERIVATIVE=variant.derivative,
             PAIRS=self.hardware.pairs,

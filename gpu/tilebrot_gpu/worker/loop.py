@@ -2,30 +2,13 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple, Self
+from typing import Any, NamedTuple
 
+import pyopencl as cl
+
+from tilebrot_gpu.deep.stored import Reference
 from tilebrot_gpu.job import Formula
-
-if TYPE_CHECKING:
-    import pyopencl as cl
-
-    from tilebrot_gpu.deep.references import Reference
-
-
-class Variant(NamedTuple):
-    """Everything about a request that needs a kernel of its own."""
-
-    perturbed: bool = False
-    power: int = 2
-    julia: bool = False
-    derivative: bool = False
-    may_return: bool = False  # a Julia constant so large that z can leave the radius and come back within it
-
-    @classmethod
-    def of(cls, formula: Formula, perturbed: bool, derivative: bool) -> Self:
-        power, julia, radius = formula
-        may_return = julia is not None and abs(complex(*map(float, julia))) > radius**power - radius
-        return cls(perturbed, power, julia is not None, derivative, may_return)
+from tilebrot_gpu.protocol.variant import Variant
 
 
 class Hardware(NamedTuple):
@@ -47,8 +30,6 @@ class Loop(ABC):
     @abstractmethod
     def __init__(self, variant: Variant, hardware: Hardware) -> None: ...
 
-    def arguments(
-        self, queue: "cl.CommandQueue", reference: "Reference | None", formula: Formula | None
-    ) -> Sequence[Any]:
+    def arguments(self, queue: cl.CommandQueue, reference: Reference | None, formula: Formula | None) -> Sequence[Any]:
         """The kernel's further arguments, for a launch whose pieces share this reference and formula."""
         return ()

@@ -10,11 +10,11 @@ from tilebrot_gpu.errors import DeviceError, RefusedError
 from tilebrot_gpu.options import Options
 from tilebrot_gpu.protocol import messages
 from tilebrot_gpu.protocol.messages import Cancel, Failed, Pulse, Ready, Release, Report, Submit
-from tilebrot_gpu.worker.allocator import Space
+from tilebrot_gpu.protocol.variant import Variant
+from tilebrot_gpu.worker.allocator import Allocator
 from tilebrot_gpu.worker.buffers import Buffers
 from tilebrot_gpu.worker.engine import Engine, LoopKernel
 from tilebrot_gpu.worker.launcher import Launcher
-from tilebrot_gpu.worker.loop import Variant
 from tilebrot_gpu.worker.scheduler import Scheduler
 from tilebrot_gpu.worker.task import Task
 
@@ -29,7 +29,7 @@ class Worker:
         self._engine = Engine(device, options)
         buffers = Buffers(self._engine, shared, options.processes)
         self._launcher = Launcher(self._engine, buffers)
-        memory, bands = Space(0, buffers.memory.size), Space(messages.BANDS_START, len(shared))
+        memory, bands = Allocator(0, buffers.memory.size), Allocator(messages.BANDS_START, len(shared))
         self._scheduler = Scheduler(memory, bands, self._engine.lanes)
         self._compiler = ThreadPoolExecutor(1)  # so that other requests go on while a new variant compiles
         self._kernels: dict[Variant, Future[LoopKernel]] = {}
@@ -90,8 +90,9 @@ class Worker:
         self._awaiting_kernel.pop(order.number, None)
         key = self._engine.device.key
         if build and (fault := build.exception()):
-            assert order.piece.variant
-            self._kernels.pop(order.piece.variant)
+            if not any(waiting.piece.variant == order.piece.variant for waiting, _ in self._awaiting_kernel.values()):
+                assert order.piece.variant
+                del self._kernels[order.piece.variant]  # a later request may try again
             error = DeviceError(f"{key} could not compile the kernel for this request")
             error.add_note(str(fault))
             self._reports.append(Failed(order.number, error))

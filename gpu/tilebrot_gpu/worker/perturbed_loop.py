@@ -17,7 +17,9 @@ from tilebrot_gpu.deep.skips_series import ORDER
 from tilebrot_gpu.deep.stored import Reference
 from tilebrot_gpu.errors import RefusedError
 from tilebrot_gpu.job import Formula
-from tilebrot_gpu.worker.loop import Hardware, Loop, Variant
+from tilebrot_gpu.protocol.variant import Variant
+from tilebrot_gpu.structs import Struct
+from tilebrot_gpu.worker.loop import Hardware, Loop
 
 Tables = Mapping[str, NDArray[Any]]
 
@@ -28,14 +30,7 @@ KEPT_REFERENCES = 256
 EDGE_WIDTH = 2.0**-18  # a view that straddles the radius from further off has pixels far larger than any rounding
 EDGE_EFFORT = 2**26  # steps times bits: some hundredths of a second, since the device waits meanwhile
 
-# As `Reference` in kernels/perturbed_pass.h.
-REFERENCE = np.dtype(
-    [
-        ("margin", "f8"),
-        *((name, "i4") for name in ("margin_exponent", "edge", "home_end", "start", "end", "capped")),
-        *((name, "f4") for name in ("peak", "nucleus")),
-    ]
-)
+REFERENCE = Struct("perturbed_pass.h", "Reference").dtype
 
 
 class _Arguments(NamedTuple):
@@ -63,7 +58,7 @@ class PerturbedLoop(Loop):
             "STATE_BYTES": STATE_BYTES,
         }
         self.state_bytes = STATE_BYTES
-        self.cost = 10 * variant.power.bit_length() * (1 + variant.derivative) * (1 + 3 * hardware.pairs)
+        self.cost = 10 * variant.program.power.bit_length() * (1 + variant.derivative) * (1 + 3 * hardware.pairs)
         self._pairs = hardware.pairs
 
     def arguments(
@@ -133,7 +128,7 @@ def _edge(
     points: NDArray[np.void], start: tuple[mpq, mpq], constant: tuple[mpq, mpq], formula: Formula
 ) -> tuple[float, int, int] | None:
     """The orbit's first point on or past the escape radius, if it is on it: margin, its exponent, and index."""
-    bits = 128 + formula.power * max(part.denominator.bit_length() for part in (*start, *constant))
+    bits = 128 + formula.program.power * max(part.denominator.bit_length() for part in (*start, *constant))
     head = points[: min(EDGE_EFFORT // (bits + 1000), len(points) - 1)]
     sizes = np.abs(head["z"]) * (np.abs(head["octave"]) < WIDEST) / formula.escape_radius
     index = int((sizes > 1 - EDGE_WIDTH).argmax())
@@ -142,7 +137,7 @@ def _edge(
     with gmpy2.context(precision=bits):
         z, c = mpc(*start), mpc(*constant)
         for _ in range(index):
-            z = z**formula.power + c
+            z = z**formula.program.power + c
         exponent, margin = gmpy2.frexp((gmpy2.norm(z) - mpq(repr(formula.escape_radius)) ** 2) / 2)
     return float(margin), exponent, index
 

@@ -2,7 +2,7 @@
 
 from collections import deque
 
-from tilebrot_gpu.worker.allocator import Space
+from tilebrot_gpu.worker.allocator import Allocator
 from tilebrot_gpu.worker.task import Task
 
 ROUND_SECONDS = 0.04  # if no sample were to finish
@@ -18,12 +18,12 @@ BEGUN_MEMORY = 0.75  # the rest is kept for newcomers
 class Scheduler:
     """Newcomers go first, in order, and most finish at once. Those that do not then take turns."""
 
-    def __init__(self, memory: Space, bands: Space, lanes: int) -> None:
+    def __init__(self, memory: Allocator, bands: Allocator, lanes: int) -> None:
         self.memory, self.bands, self._lanes = memory, bands, lanes
         self._new: deque[Task] = deque()
         self._begun: deque[Task] = deque()
         self._parked: deque[Task] = deque()  # known to be long, and waiting for memory
-        self._residents: dict[Task, int] = {}  # the begun, those in the round too, and the memory of each
+        self._residents: set[Task] = set()  # the begun, those in the round too
 
     def add(self, task: Task) -> None:
         self._new.append(task)
@@ -34,7 +34,7 @@ class Scheduler:
         self.retire(task)
 
     def retire(self, task: Task) -> None:
-        self._residents.pop(task, None)
+        self._residents.discard(task)
         if task.place is not None:
             self.memory.give_back(task.place, task.memory_bytes)
             task.place = None
@@ -57,11 +57,11 @@ class Scheduler:
             self._parked.append(task)
 
     def _keep(self, task: Task) -> None:
-        self._residents[task] = task.memory_bytes
+        self._residents.add(task)
         self._begun.append(task)
 
     def _has_room(self, task: Task) -> bool:
-        held = sum(self._residents.values())
+        held = sum(resident.memory_bytes for resident in self._residents)
         return not held or held + task.memory_bytes <= BEGUN_MEMORY * self.memory.size
 
     def _place(self, task: Task) -> bool:

@@ -15,7 +15,7 @@ ALL = 2**32 - 1
 
 
 class Layout(NamedTuple):
-    """Where a piece's arrays begin in its stretch of the device's memory, in a Slice's order, and where it ends."""
+    """Where a piece's arrays begin in its stretch of the device's memory, and where it ends."""
 
     outcomes: int
     slopes: int
@@ -61,10 +61,19 @@ class Task:
         assert self.place is not None
         if not self._queue_seconds:
             self._queue_seconds = time.perf_counter() - self._arrived
-        places = ((self.place + offset) // 8 for offset in self.layout[:-1])
-        counted = self.piece.ceiling > 0
+        outcomes, slopes, states, elements = ((self.place + offset) // 8 for offset in self.layout[:-1])
         launch = piece_structs.SLICE.pack(
-            *places, self.band, palette, self.limit, self.steps, self._tolerated, self.resumed, counted
+            outcomes=outcomes,
+            slopes=slopes,
+            states=states,
+            elements=elements,
+            band=self.band,
+            palette=palette,
+            limit=self.limit,
+            steps=self.steps,
+            tolerated=self._tolerated,
+            resumed=self.resumed,
+            counted=self.piece.ceiling > 0,
         )
         return self.piece.description + launch + bytes(piece_structs.TALLY.size)
 

@@ -35,7 +35,8 @@ def run(options: argparse.Namespace) -> None:
 
     from tqdm import tqdm
 
-    from tilebrot_gpu.bench.measure import CASES, measure
+    from tilebrot_gpu.bench.cases import CASES
+    from tilebrot_gpu.bench.measure import measure
     from tilebrot_gpu.devices.discovery import discover, select
     from tilebrot_service.cli.columns import print_columns
     from tilebrot_service.settings import load_settings

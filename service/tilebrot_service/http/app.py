@@ -8,8 +8,8 @@ from fastapi.routing import APIRoute
 from starlette.exceptions import HTTPException
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from tilebrot_service.http.fast_routes import Shortcut
-from tilebrot_service.http.middleware import Gate
+from tilebrot_service.http.fast_routes import FastRouter
+from tilebrot_service.http.middleware import Middleware
 from tilebrot_service.http.state import Service
 
 
@@ -21,7 +21,7 @@ class _Api(FastAPI):
             self.include_router(router)
 
     def build_middleware_stack(self) -> ASGIApp:
-        """Without the layers that answer exceptions, so that all of them reach the gate and its one table."""
+        """Without the layers that answer exceptions, so that all of them reach the middleware and its one table."""
         return AsyncExitStackMiddleware(self._route)
 
     async def _route(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -40,4 +40,4 @@ def routes_of(routers: Sequence[APIRouter]) -> list[APIRoute]:
 
 
 def create_app(routers: Sequence[APIRouter], service: Service) -> ASGIApp:
-    return Gate(Shortcut(_Api(routers), routes_of(routers)), service)
+    return Middleware(FastRouter(_Api(routers), routes_of(routers)), service)

@@ -1,4 +1,4 @@
-"""Routes that are called straight from the gate. FastAPI's layers would cost a tile more than all the rest does."""
+"""Routes that the middleware calls directly. FastAPI's layers would cost a tile more than all the rest does."""
 
 from collections.abc import Iterable
 
@@ -8,7 +8,7 @@ from starlette.requests import Request
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 
-class DirectRoute(APIRoute):
+class FastRoute(APIRoute):
     """The class for a router whose GET endpoints are `async def (request: Request) -> Response` and no more.
 
     They find their parameters as text in `request.path_params`, and describe them by `http.openapi.parameters`.
@@ -23,10 +23,10 @@ class _Word(StringConvertor):
 register_url_convertor("word", _Word())
 
 
-class Shortcut:
+class FastRouter:
     def __init__(self, app: ASGIApp, routes: Iterable[APIRoute]) -> None:
         self._app = app
-        self._routes = [route for route in routes if isinstance(route, DirectRoute) and "GET" in (route.methods or ())]
+        self._routes = [route for route in routes if isinstance(route, FastRoute) and "GET" in (route.methods or ())]
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["method"] in ("GET", "HEAD"):

@@ -6,8 +6,7 @@ import re
 from starlette.requests import Request
 
 from tilebrot_service.http.state import service_of
-from tilebrot_service.runtime.listeners import authority
-from tilebrot_service.settings import Settings
+from tilebrot_service.settings import Settings, authority
 
 _HOST = re.compile(r"(?:[\w.-]{1,253}|\[[0-9a-fA-F:.]{2,45}\])(?::\d{1,5})?", re.ASCII)
 _PREFIX = re.compile(r"(?:/[\w.~%@+:=-]{1,100}){1,10}", re.ASCII)

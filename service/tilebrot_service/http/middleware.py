@@ -31,7 +31,7 @@ _NO_SNIFFING = (b"x-content-type-options", b"nosniff")
 logger = logging.getLogger(__name__)
 
 
-class Gate:
+class Middleware:
     """Adds to each scope: service, started, header (the headers as a dict of bytes) and claims."""
 
     def __init__(self, app: ASGIApp, service: Service) -> None:

@@ -2,16 +2,14 @@
 
 import importlib.metadata
 from collections.abc import Iterable, Mapping
-from functools import cache
 from typing import Any
 
-from fastapi import FastAPI
+from fastapi import APIRouter, FastAPI
 from pydantic import BaseModel
 from pydantic.json_schema import models_json_schema
 
 from tilebrot_service.errors import MEDIA_TYPE, ProblemDocument
 from tilebrot_service.http.access import KEYED_PATHS
-from tilebrot_service.routes import find_routers
 
 Json = dict[str, Any]
 
@@ -96,8 +94,7 @@ def tile_responses(media_types: Iterable[str]) -> dict[int | str, Json]:
     return binary_responses("The tile", media_types, headers) | {304: {"description": "If-None-Match matches"}}
 
 
-@cache
-def document() -> Json:
+def document(routers: Iterable[APIRouter]) -> Json:
     api = FastAPI(
         title="Tilebrot",
         version=importlib.metadata.version("tilebrot"),
@@ -105,7 +102,7 @@ def document() -> Json:
         license_info={"name": "MIT", "identifier": "MIT"},
         generate_unique_id_function=lambda route: route.name,
     )
-    for router in find_routers():
+    for router in routers:
         api.include_router(router)
     whole = api.openapi()
 

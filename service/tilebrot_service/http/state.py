@@ -9,7 +9,7 @@ from tilebrot_gpu.devices.discovery import Device
 from tilebrot_gpu.host.pool import Pool
 from tilebrot_service.formats.base import Parts
 from tilebrot_service.monitoring.metrics import Metrics
-from tilebrot_service.monitoring.shared_counters import Gauge, Ledger
+from tilebrot_service.monitoring.shared_counters import Gauge, SharedCounters
 from tilebrot_service.render.admission import Admission
 from tilebrot_service.render.cache import Cache
 from tilebrot_service.render.headers import Headers
@@ -27,19 +27,24 @@ class Tile(NamedTuple):
 
 class Service:
     def __init__(
-        self, settings: Settings, devices: Sequence[Device], routes: Iterable[str], ledger: Ledger, process: int
+        self,
+        settings: Settings,
+        devices: Sequence[Device],
+        routes: Iterable[str],
+        counters: SharedCounters,
+        process: int,
     ) -> None:
         self.settings = settings
         self.devices = devices  # best first
-        self.metrics = Metrics(ledger, process, routes, [device.key for device in devices])
-        self.pool = Pool(devices, settings.gpu_options(ledger.processes), self.metrics)
-        self.admission = Admission(settings, ledger, process)
+        self.metrics = Metrics(counters, process, routes, [device.key for device in devices])
+        self.pool = Pool(devices, settings.gpu_options(counters.processes), self.metrics)
+        self.admission = Admission(settings, counters, process)
         self.renderer = Renderer(self.pool, self.admission, settings.deadline_seconds)
-        self.tiles: Cache[Tile] = Cache(settings.cache_bytes // ledger.processes, Tile.size)
+        self.tiles: Cache[Tile] = Cache(settings.cache_bytes // counters.processes, Tile.size)
         audience = b"private" if settings.api_keys else b"public"
         self.cache_control = b"%s, max-age=%d" % (audience, settings.tile_max_age)
-        self._ledger = ledger
-        self._row = ledger.row(process)
+        self._counters = counters
+        self._row = counters.row(process)
 
     def tick(self) -> None:
         """Called ten times a second, and before gauges are read."""
@@ -53,7 +58,7 @@ class Service:
     def healthy(self) -> bool:
         """Whether a worker of any process can render."""
         self.tick()
-        return self._ledger.total(Gauge.HEALTHY) > 0
+        return self._counters.total(Gauge.HEALTHY) > 0
 
 
 def service_of(request: Request) -> Service:

@@ -1,4 +1,4 @@
-"""Prometheus metrics. Every process gives the same cells of the ledger to the same series, so any can sum them."""
+"""Prometheus metrics. Every process gives the same shared cells to the same series, so any can sum them."""
 
 import bisect
 import itertools
@@ -8,7 +8,7 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Histo
 from prometheus_client.registry import Collector
 
 from tilebrot_gpu.options import Observer
-from tilebrot_service.monitoring.shared_counters import Gauge, Ledger
+from tilebrot_service.monitoring.shared_counters import Gauge, SharedCounters
 
 OTHER = "other"
 
@@ -26,9 +26,9 @@ _GAUGES = {
 
 
 class Metrics(Observer, Collector):
-    def __init__(self, ledger: Ledger, process: int, routes: Iterable[str], devices: Sequence[str]) -> None:
-        self._ledger = ledger
-        self._row = ledger.row(process)
+    def __init__(self, counters: SharedCounters, process: int, routes: Iterable[str], devices: Sequence[str]) -> None:
+        self._counters = counters
+        self._row = counters.row(process)
         self._used = len(Gauge)
         routes = [*sorted(set(routes)), OTHER]
         statuses: list[int | str] = [*_STATUSES, OTHER]
@@ -67,7 +67,7 @@ class Metrics(Observer, Collector):
         self._row[self._restarts[device]] += 1
 
     def collect(self) -> Iterator[Metric]:
-        totals: list[float] = self._ledger.totals().tolist()
+        totals: list[float] = self._counters.totals().tolist()
         requests = CounterMetricFamily(
             "tilebrot_requests", "Requests; 499 if the client left", labels=["route", "status"]
         )

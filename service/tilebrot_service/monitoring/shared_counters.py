@@ -20,7 +20,7 @@ class Gauge(enum.IntEnum):
     CACHE_BYTES = 5
 
 
-class Ledger:
+class SharedCounters:
     """A row of cells for each process, in memory that has no name and so cannot be left behind.
 
     A process writes only its own row. So there is no lock, which a killed process might take with it.

@@ -13,10 +13,11 @@ from gmpy2 import mpq
 from tilebrot_service.locations import Location, read_locations
 from tilebrot_service.offline import JobError
 from tilebrot_service.offline.options import FIELD_OPTIONS, REGION_OPTIONS
-from tilebrot_service.offline.scene import ANY_SIZE, Area, Scene
+from tilebrot_service.offline.scene import ANY_SIZE, Area, Scene, orientation_of
 from tilebrot_service.palettes import hex_colors, resolve_palette
 from tilebrot_service.palettes.files import read_palettes
 from tilebrot_service.render.plan import plan_request
+from tilebrot_service.schemas.base import field_names
 from tilebrot_service.schemas.region import CenterRegion
 from tilebrot_service.schemas.render import RenderRequest
 
@@ -72,7 +73,7 @@ def _link(link: str) -> dict[str, Any]:
         raise JobError("a link from the viewer has its place after a #, as in #re=-0.75&im=0.1&span=0.01; quote it")
     if fields.pop("v", _LINK_VERSION) != _LINK_VERSION:
         raise JobError("a later Tilebrot made this link; upgrade to open it")
-    region = {name: fields.pop(name) for name in CenterRegion.model_fields if name in fields}
+    region = {name: fields.pop(name) for name in field_names(CenterRegion) if name in fields}
     return fields | {"region": region}
 
 
@@ -104,9 +105,11 @@ def _without_border(request: dict[str, Any]) -> dict[str, Any]:
         return request
     _, job = plan_request(RenderRequest.read(request, ANY_SIZE), ANY_SIZE)
     mode, top, right, bottom, left, _ = job.border
-    area = Area(job.views[0], job.rows - top - bottom, job.columns - left - right)
+    area = Area(job.views[0], job.rows - top - bottom, job.columns - left - right, orientation_of(request["region"]))
     if mode == "extend":
-        area = Area(area.view.moved(mpq(right - left, 2), mpq(bottom - top, 2)), job.rows, job.columns)
+        area = Area(
+            area.view.moved(mpq(right - left, 2), mpq(bottom - top, 2)), job.rows, job.columns, area.orientation
+        )
     return {name: value for name, value in request.items() if name != "border"} | area.as_json()
 
 

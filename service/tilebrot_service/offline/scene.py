@@ -6,7 +6,7 @@ from typing import Any, Literal, Self
 
 from gmpy2 import mpq
 
-from tilebrot_gpu.job import View
+from tilebrot_gpu.view import View
 from tilebrot_service.render.plan import plan_request
 from tilebrot_service.schemas.limits import DEFAULT_LIMITS, Limits
 from tilebrot_service.schemas.numbers import format_coordinate
@@ -17,6 +17,10 @@ ANY_SIZE = Limits(max_side=2**20, max_pixels=2**40, max_samples=2**46, max_outpu
 _LAYOUT = ("region", "descriptor", "format", "border", "value")
 
 
+def orientation_of(region: dict[str, Any]) -> dict[str, Any]:
+    return {name: region[name] for name in ("rotation", "mirror", "stretch", "stretchAngle") if name in region}
+
+
 @dataclass(frozen=True)
 class Area:
     """Pixels in the plane."""
@@ -24,19 +28,20 @@ class Area:
     view: View
     rows: int
     columns: int
+    orientation: dict[str, Any]  # the fields of the region that made the basis
 
     def part(self, top: int, left: int, rows: int, columns: int) -> Self:
         """A rectangle of these very pixels, cut off at the edges."""
         rows, columns = min(rows, self.rows - top), min(columns, self.columns - left)
         view = self.view.moved(mpq(2 * left + columns - self.columns, 2), mpq(2 * top + rows - self.rows, 2))
-        return type(self)(view, rows, columns)
+        return type(self)(view, rows, columns, self.orientation)
 
     def scaled(self, factor: mpq) -> Self:
         """As many pixels, each so many times as wide."""
         view = self.view._replace(
             pixel_width=self.view.pixel_width * factor, pixel_height=self.view.pixel_height * factor
         )
-        return type(self)(view, self.rows, self.columns)
+        return type(self)(view, self.rows, self.columns, self.orientation)
 
     def coarser(self, most_pixels: int) -> Self:
         """Every so-manyth pixel, on the grid by which the service settles `auto` and `fit` for a picture of its own."""
@@ -45,7 +50,7 @@ class Area:
         rows = self.rows // stride
         if stride > 1:
             rows -= rows % 2  # a row on the real axis would stand for many, and is never decided
-        return type(self)(self.scaled(mpq(stride)).view, max(1, rows), max(1, self.columns // stride))
+        return type(self)(self.scaled(mpq(stride)).view, max(1, rows), max(1, self.columns // stride), self.orientation)
 
     def as_json(self) -> dict[str, Any]:
         """The region and descriptor of a request for these pixels."""
@@ -57,8 +62,7 @@ class Area:
                 "re": format_coordinate(view.re, view.spacing),
                 "im": format_coordinate(view.im, view.spacing),
                 "span": format_coordinate(height, view.spacing / self.columns),  # its error grows along the width
-                "rotation": view.rotation,
-                "mirror": view.mirror,
+                **self.orientation,
             }
         else:
             left, bottom = view.re - width / 2, view.im - height / 2
@@ -79,7 +83,11 @@ class Scene:
         request = RenderRequest.read(body | {"format": "png"}, ANY_SIZE)
         _, job = plan_request(request, ANY_SIZE)
         fields = {name: value for name, value in request.as_json().items() if name != "format"}
-        return cls(fields, Area(job.views[0], job.rows, job.columns), 3 if job.inside[3] == 255 else 4)
+        return cls(
+            fields,
+            Area(job.views[0], job.rows, job.columns, orientation_of(fields["region"])),
+            3 if job.inside[3] == 255 else 4,
+        )
 
     @property
     def fields(self) -> dict[str, Any]:

@@ -94,7 +94,7 @@ class Video:
     ) -> Iterator[tuple[int, Planes, Planes]]:
         """Each step's stage, and the keyframe that it leaves for the next step."""
         size = keyframe_size(self._size)
-        deepest = Area(self._scene.area.view, *size)
+        deepest = Area(self._scene.area.view, *size, self._scene.area.orientation)
 
         def render(number: int) -> Planes:
             area = deepest.scaled(mpq(2**number))

@@ -12,7 +12,7 @@ from tilebrot_service.errors import about_fields
 from tilebrot_service.palettes import DEFAULT_PALETTE, hex_colors, resolve_palette
 from tilebrot_service.palettes.builtin import BUILTIN
 from tilebrot_service.pyramids.request import PyramidRequest
-from tilebrot_service.schemas.base import printable
+from tilebrot_service.schemas.base import field_names, printable
 from tilebrot_service.schemas.elements import RGBA8, pack_element
 from tilebrot_service.schemas.limits import Limits
 from tilebrot_service.schemas.region import CenterRegion
@@ -55,7 +55,7 @@ def read_id(text: str, limits: Limits) -> PyramidRequest:
     except (ValueError, zlib.error):
         detail = f"'{printable(text)}' is not a pyramid; copy a whole link from POST /v1/pyramids, or use {HOME}"
         raise about_fields(404, ("id", detail)) from None
-    region = {name: fields.pop(name) for name in CenterRegion.model_fields if name in fields}
+    region = {name: fields.pop(name) for name in field_names(CenterRegion) if name in fields}
     return PyramidRequest.read({**fields, "region": region}, limits)
 
 

@@ -7,7 +7,8 @@ from typing import NamedTuple
 from gmpy2 import mpq
 
 from tilebrot_gpu.errors import RefusedError
-from tilebrot_gpu.job import View, element_bytes
+from tilebrot_gpu.job import element_bytes
+from tilebrot_gpu.view import View
 from tilebrot_service.pyramids.request import PyramidRequest
 from tilebrot_service.schemas.limits import Limits
 
@@ -58,8 +59,8 @@ class Pyramid:
         across, down = mpq(width, columns), mpq(height, rows)
         if min(across, down) < self._least_step:
             raise RefusedError("level", f"this pyramid ends at zoom {self._deepest}, since {self._depth_limit()}")
-        re, im, pixel, _, rotation, mirror = self._corner
+        re, im = self._corner.re, self._corner.im
         halves_right, halves_down = 2 * x + width, 2 * y + height
         re += halves_right * self._right.re + halves_down * self._down.re
         im += halves_right * self._right.im + halves_down * self._down.im
-        return View(re, im, pixel * across, pixel * down, rotation, mirror)
+        return self._corner._replace(re=re, im=im).scaled(across, down)

@@ -4,7 +4,7 @@ import contextlib
 from typing import NamedTuple
 
 from tilebrot_service.errors import ProblemError
-from tilebrot_service.monitoring.shared_counters import Gauge, Ledger
+from tilebrot_service.monitoring.shared_counters import Gauge, SharedCounters
 from tilebrot_service.settings import Settings
 
 # A render is light up to here: a 1,024-pixel tile of doubles, or a 512-pixel one with 2 x 2 antialiasing.
@@ -25,13 +25,13 @@ class Claim(NamedTuple):
 class Admission:
     """Light renders draw on their process's own reserve; all else draws on one budget for the whole service."""
 
-    def __init__(self, settings: Settings, ledger: Ledger, process: int) -> None:
-        self._ledger = ledger
-        self._row = ledger.row(process)
+    def __init__(self, settings: Settings, counters: SharedCounters, process: int) -> None:
+        self._counters = counters
+        self._row = counters.row(process)
         self._budget_samples = settings.budget_samples
         self._budget_bytes = int(settings.budget_bytes)
         self._free_samples = settings.reserve_samples
-        self._free_bytes = settings.reserve_bytes // ledger.processes
+        self._free_bytes = settings.reserve_bytes // counters.processes
         self._light_renders = 0
 
     def claim_render(self, samples: int, size: int) -> Claim:
@@ -55,8 +55,8 @@ class Admission:
         self._row[Gauge.BUDGET_SAMPLES] += claim.samples
         self._row[Gauge.BUDGET_BYTES] += claim.size
         if (
-            self._ledger.total(Gauge.BUDGET_SAMPLES) > self._budget_samples
-            or self._ledger.total(Gauge.BUDGET_BYTES) > self._budget_bytes
+            self._counters.total(Gauge.BUDGET_SAMPLES) > self._budget_samples
+            or self._counters.total(Gauge.BUDGET_BYTES) > self._budget_bytes
         ):
             self.release(claim)
             raise _overloaded("other large requests hold its budget", 2)

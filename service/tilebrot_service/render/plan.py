@@ -4,13 +4,16 @@ import hashlib
 import importlib.metadata
 import math
 from functools import cache
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
 from tilebrot_gpu.errors import RefusedError
-from tilebrot_gpu.job import Auto, Border, Coloring, DataType, Formula, RenderJob, Strides, Value, View, element_bytes
-from tilebrot_gpu.version import renderer_version
+from tilebrot_gpu.job import Auto, Border, Coloring, DataType, Formula, RenderJob, Strides, Value, Window, element_bytes
+from tilebrot_gpu.version import renderer_version, source_digest
+from tilebrot_gpu.view import View
+from tilebrot_service import formats
 from tilebrot_service.formats import MEDIA_TYPES, PICTURE_FORMATS
 from tilebrot_service.formats.arrays import ArrayEncoder, npy_header
 from tilebrot_service.formats.base import Encoder
@@ -22,7 +25,8 @@ from tilebrot_service.schemas.border import BorderFields
 from tilebrot_service.schemas.descriptor import Descriptor
 from tilebrot_service.schemas.elements import largest_exact_integer, numpy_type, pack_element
 from tilebrot_service.schemas.limits import DEFAULT_LIMITS, Limits
-from tilebrot_service.schemas.render import Format, RenderFields, RenderRequest
+from tilebrot_service.schemas.render import Format, RenderFields, RenderRequest, program_of
+from tilebrot_service.schemas.window import WindowFields
 
 DEFAULT_TYPES: dict[Value, DataType] = {"count": "int32", "smooth": "float64", "distance": "float32", "color": "rgba8"}
 MOST_SMOOTH_IN_FLOAT16 = 65_000
@@ -49,7 +53,9 @@ class Plan(NamedTuple):
 def plan_request(request: RenderRequest, limits: Limits = DEFAULT_LIMITS) -> tuple[Plan, RenderJob]:
     regions = request.region if isinstance(request.region, list) else [request.region]
     batch = len(regions) if isinstance(request.region, list) else None
-    plan = make_plan(request, request.descriptor, request.format, request.border, limits, batch=batch)
+    plan = make_plan(
+        request, request.descriptor, request.format, request.border, limits, batch=batch, window=request.window
+    )
     rows, columns = _valid_size(request.descriptor, plan.template.border)
     return plan, plan.job(*(region.view(rows, columns) for region in regions))
 
@@ -58,7 +64,7 @@ def check_batch(body: object, limits: Limits) -> None:
     """Checks a long batch by its first region, so that one past a limit is refused before all the others are read."""
     if isinstance(body, dict) and isinstance(regions := body.get("region"), list) and len(regions) > FEW_REGIONS:
         first = RenderRequest.read(body | {"region": regions[:1]}, limits)
-        make_plan(first, first.descriptor, first.format, first.border, limits, batch=len(regions))
+        make_plan(first, first.descriptor, first.format, first.border, limits, batch=len(regions), window=first.window)
 
 
 def make_plan(
@@ -69,18 +75,21 @@ def make_plan(
     limits: Limits,
     *,
     batch: int | None = None,
+    window: WindowFields | None = None,
     tile: bool = False,
 ) -> Plan:
     """`batch` is the length of a list of regions. A `tile` must meet its neighbours with no seam."""
-    matrices = batch or 1
+    matrices, whole, part = batch or 1, descriptor, window.within(descriptor) if window else None
+    if part:
+        descriptor = whole.model_copy(update={"rows": part.rows, "columns": part.columns})
     format = format or _default_format(fields, descriptor)
     value, data_type = _value_and_type(fields, descriptor, format)
     _check_format(format, descriptor, matrices)
-    samples = _count_samples(descriptor, matrices, fields.antialias, limits)
+    samples = _count_samples(descriptor, matrices, fields.antialias, limits, "window" if part else "descriptor")
     limit = _iteration_limit(fields, value, data_type, limits, tile)
     inside = _inside(fields, value, data_type, limit)
     frame = border.for_elements(numpy_type(data_type)) if border else Border()
-    height, width = _valid_size(descriptor, frame)
+    valid_area = _valid_area(whole, frame, part)
 
     strides = descriptor.strides(element_bytes(data_type))
     _check_output(descriptor, matrices * strides.matrix_bytes, limits)
@@ -88,8 +97,8 @@ def make_plan(
     encoder = _encoder(format, descriptor, data_type, strides, batch, transparent)
     template = RenderJob(
         views=(),
-        rows=descriptor.rows,
-        columns=descriptor.columns,
+        rows=whole.rows,
+        columns=whole.columns,
         value=value,
         data_type=data_type,
         packing=encoder.packing,
@@ -100,20 +109,23 @@ def make_plan(
         border=frame,
         device=fields.device or None,
         local_size=fields.local_size,
+        window=part,
     )
 
     headers = [(b"content-type", MEDIA_TYPES[format].encode())]
     if format == "raw":
         headers.append(descriptor_header(descriptor, matrices, data_type, strides))
     if border:
-        headers.append(valid_area_header(frame.left, frame.top, width, height))
+        headers.append(valid_area_header(valid_area.left, valid_area.top, valid_area.columns, valid_area.rows))
     digest = hashlib.blake2b(repr((_version(), headers, batch, template)).encode(), digest_size=16).digest()
     return Plan(template, format, encoder, samples, headers, digest)
 
 
 @cache
 def _version() -> str:
-    return f"{importlib.metadata.version('tilebrot')} {renderer_version()}"
+    """Of all that makes a picture's bytes: the kernels, the encoders and the libraries that they call."""
+    libraries = map(importlib.metadata.version, ("tilebrot", "isal", "pillow"))
+    return " ".join((renderer_version(), source_digest(Path(formats.__file__).parent), *libraries))
 
 
 def _default_format(fields: RenderFields, descriptor: Descriptor) -> Format:
@@ -147,13 +159,13 @@ def _check_format(format: Format, descriptor: Descriptor, matrices: int) -> None
         raise RefusedError("format", f"{format} holds at most {LONGEST_SIDES[format]:,} pixels a side; use png")
 
 
-def _count_samples(descriptor: Descriptor, matrices: int, antialias: int, limits: Limits) -> int:
+def _count_samples(descriptor: Descriptor, matrices: int, antialias: int, limits: Limits, field: str) -> int:
     for name, side in (("rows", descriptor.rows), ("columns", descriptor.columns)):
         if side > limits.max_side:
-            raise RefusedError(f"descriptor.{name}", f"is {side:,} with any border; the most is {limits.max_side:,}")
+            raise RefusedError(f"{field}.{name}", f"is {side:,} with any border; the most is {limits.max_side:,}")
     if (pixels := matrices * descriptor.rows * descriptor.columns) > limits.max_pixels:
         raise RefusedError(
-            "descriptor",
+            field,
             f"its rows, columns and matrices make {pixels:,} pixels; "
             f"the most is {limits.max_pixels:,}, so ask for it in parts",
         )
@@ -214,11 +226,20 @@ def _valid_size(descriptor: Descriptor, border: Border) -> tuple[int, int]:
     return rows, columns
 
 
+def _valid_area(descriptor: Descriptor, border: Border, window: Window | None) -> Window:
+    """Counted from the output's corner. A window may show none of it."""
+    rows, columns = _valid_size(descriptor, border)
+    shown = window or Window(0, 0, descriptor.rows, descriptor.columns)
+    top, bottom = (min(max(border.top + down - shown.top, 0), shown.rows) for down in (0, rows))
+    left, right = (min(max(border.left + across - shown.left, 0), shown.columns) for across in (0, columns))
+    return Window(top, left, bottom - top, right - left)
+
+
 def _formula(fields: RenderFields) -> Formula:
     re, im = fields.julia_re, fields.julia_im
     if (re is None) != (im is None):
         raise RefusedError("juliaRe" if re is None else "juliaIm", "is required too: a Julia constant has two parts")
-    return Formula(fields.power, None if re is None else (re, im), fields.escape_radius)
+    return Formula(program_of(fields.formula, fields.power), None if re is None else (re, im), fields.escape_radius)
 
 
 def _coloring(fields: RenderFields, value: Value, tile: bool) -> Coloring | None:

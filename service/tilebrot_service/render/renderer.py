@@ -12,7 +12,7 @@ from tilebrot_service.render.admission import Admission
 from tilebrot_service.render.deadlines import overdue_render
 from tilebrot_service.render.plan import Plan
 
-MOST_LITTER = 2**26  # bytes
+UNCOLLECTED_BYTES = 2**26  # of failed renders, before a collection is asked for
 
 
 class Renderer:
@@ -23,7 +23,7 @@ class Renderer:
         # Oldest first. One look at these on each tick costs far less than a timer for each tile.
         self._running: dict[asyncio.Task[object], tuple[float, RenderJob]] = {}
         self._expired: dict[asyncio.Task[object], ProblemError] = {}
-        self._litter = 0
+        self._uncollected = 0
 
     @property
     def running(self) -> int:
@@ -41,7 +41,7 @@ class Renderer:
             summary.encode_seconds += time.perf_counter() - started
             return parts, summary
         except BaseException as error:
-            self._sweep_up(claim.size)
+            self._collect_after(claim.size)
             if isinstance(error, asyncio.CancelledError) and task in self._expired and not task.uncancel():
                 raise self._expired[task] from None
             raise
@@ -50,11 +50,11 @@ class Renderer:
             self._expired.pop(task, None)
             self._admission.release(claim)
 
-    def _sweep_up(self, size: int) -> None:
+    def _collect_after(self, size: int) -> None:
         """A failed render's bands stay in cycles of tracebacks, and the collector counts objects, not their bytes."""
-        self._litter += size
-        if self._litter > MOST_LITTER:
-            self._litter = 0
+        self._uncollected += size
+        if self._uncollected > UNCOLLECTED_BYTES:
+            self._uncollected = 0
             asyncio.get_running_loop().call_later(0.1, gc.collect)
 
     def end_overdue(self) -> None:

@@ -7,13 +7,13 @@ from typing import Self
 from fastapi import APIRouter, Request
 from pydantic import Field
 
-from tilebrot_gpu.devices.discovery import Device
+from tilebrot_gpu.devices.discovery import Device, device_by_key
 from tilebrot_gpu.errors import RefusedError
 from tilebrot_gpu.job import element_bytes
 from tilebrot_service.http.openapi import parameters
 from tilebrot_service.http.requests import read_query
 from tilebrot_service.http.state import service_of
-from tilebrot_service.schemas.base import Model, Reply, printable
+from tilebrot_service.schemas.base import Model, Reply
 from tilebrot_service.schemas.descriptor import AnyDataType, round_up
 from tilebrot_service.schemas.numbers import Positive
 from tilebrot_service.schemas.render import DeviceChoice
@@ -71,9 +71,6 @@ async def recommend_row_bytes(request: Request) -> RowBytes:
     query = read_query(request, RowQuery)
     if query.columns > service.settings.max_side:
         raise RefusedError("columns", f"must be at most {service.settings.max_side}, not {query.columns}")
-    devices = {device.key: device for device in service.devices}
-    if query.device and query.device not in devices:
-        raise RefusedError("device", f"there is no device {printable(query.device)}; the keys are {', '.join(devices)}")
-    device = devices[query.device] if query.device else service.devices[0]
+    device = device_by_key(service.devices, query.device) if query.device else service.devices[0]
     size = element_bytes(query.data_type)
     return RowBytes(row_bytes=round_up(query.columns * size, math.lcm(device.row_alignment, size)))

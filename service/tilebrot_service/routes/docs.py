@@ -1,6 +1,8 @@
 """The API reference. It loads nothing from elsewhere, and its links are relative, so it works behind any prefix."""
 
 import importlib.resources
+from collections.abc import Sequence
+from functools import cache
 
 from fastapi import APIRouter, Request, Response
 from fastapi.openapi.docs import get_swagger_ui_html
@@ -10,17 +12,23 @@ from starlette.exceptions import HTTPException
 from tilebrot_service.http.links import base_url
 from tilebrot_service.http.openapi import document
 
-router = APIRouter(include_in_schema=False)
-
 SCRIPT, STYLE, ICON = "swagger-ui-bundle.js", "swagger-ui.css", "favicon.png"
 
 
-@router.get("/openapi.json")
-async def get_openapi(request: Request) -> Response:
-    return JSONResponse(document() | {"servers": [{"url": base_url(request)}]}, headers={"cache-control": "no-cache"})
+def router_for(described: Sequence[APIRouter]) -> APIRouter:
+    router = APIRouter(include_in_schema=False)
+    reference = cache(lambda: document(described))
+
+    @router.get("/openapi.json")
+    async def get_openapi(request: Request) -> Response:
+        servers = {"servers": [{"url": base_url(request)}]}
+        return JSONResponse(reference() | servers, headers={"cache-control": "no-cache"})
+
+    router.add_api_route("/docs", get_docs)
+    router.add_api_route("/docs/{name}", get_docs_file)
+    return router
 
 
-@router.get("/docs")
 async def get_docs() -> Response:
     return get_swagger_ui_html(
         openapi_url="openapi.json",
@@ -32,7 +40,6 @@ async def get_docs() -> Response:
     )
 
 
-@router.get("/docs/{name}")
 async def get_docs_file(name: str) -> Response:
     if name not in (SCRIPT, STYLE, ICON):
         raise HTTPException(404)

@@ -3,7 +3,7 @@
 from fastapi import APIRouter, Request
 from gmpy2 import mpq
 
-from tilebrot_gpu.job import View
+from tilebrot_gpu.view import View
 from tilebrot_service.http.openapi import json_body
 from tilebrot_service.http.requests import read_json
 from tilebrot_service.http.state import Service, service_of

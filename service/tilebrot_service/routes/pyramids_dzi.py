@@ -2,7 +2,7 @@
 
 from fastapi import APIRouter, Request, Response
 
-from tilebrot_service.http.fast_routes import DirectRoute
+from tilebrot_service.http.fast_routes import FastRoute
 from tilebrot_service.pyramids.addresses import (
     EXTENSION_SCHEMA,
     ROOT,
@@ -15,7 +15,7 @@ from tilebrot_service.pyramids.addresses import (
 from tilebrot_service.pyramids.parts import Picture, serve_part
 from tilebrot_service.pyramids.pyramid import LAST_ZOOM, TILE, Area, Pyramid
 
-router = APIRouter(prefix=f"{ROOT}/dzi", tags=["Pyramids"], route_class=DirectRoute)
+router = APIRouter(prefix=f"{ROOT}/dzi", tags=["Pyramids"], route_class=FastRoute)
 
 OVERLAP = 1
 LAST_LEVEL = Pyramid.side.bit_length() - 1

@@ -9,13 +9,13 @@ from pydantic import ValidationError
 
 from tilebrot_gpu.errors import RefusedError
 from tilebrot_service.errors import as_problem
-from tilebrot_service.http.fast_routes import DirectRoute
+from tilebrot_service.http.fast_routes import FastRoute
 from tilebrot_service.http.openapi import Json
 from tilebrot_service.pyramids import iiif
 from tilebrot_service.pyramids.addresses import ROOT, links_to, picture_route, pyramid_of, pyramid_parameters
 from tilebrot_service.pyramids.parts import serve_part
 
-router = APIRouter(prefix=f"{ROOT}/iiif", tags=["Pyramids"], route_class=DirectRoute)
+router = APIRouter(prefix=f"{ROOT}/iiif", tags=["Pyramids"], route_class=FastRoute)
 
 Endpoint = Callable[[Request], Awaitable[Response]]
 

@@ -6,7 +6,7 @@ from fastapi import APIRouter, Request, Response
 from fastapi.responses import JSONResponse
 from pydantic import Field
 
-from tilebrot_service.http.fast_routes import DirectRoute
+from tilebrot_service.http.fast_routes import FastRoute
 from tilebrot_service.pyramids.addresses import (
     EXTENSION_SCHEMA,
     ROOT,
@@ -21,7 +21,7 @@ from tilebrot_service.pyramids.parts import Picture, serve_part
 from tilebrot_service.pyramids.pyramid import LAST_ZOOM, TILE, Area
 from tilebrot_service.schemas.base import Reply
 
-router = APIRouter(prefix=f"{ROOT}/xyz", tags=["Pyramids"], route_class=DirectRoute)
+router = APIRouter(prefix=f"{ROOT}/xyz", tags=["Pyramids"], route_class=FastRoute)
 
 
 class TileJson(Reply):

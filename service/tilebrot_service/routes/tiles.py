@@ -7,20 +7,19 @@ from fastapi import APIRouter, Request, Response
 from gmpy2 import mpq
 
 from tilebrot_gpu.errors import RefusedError
+from tilebrot_gpu.view import UPRIGHT, Basis, View
 from tilebrot_service.formats import MEDIA_TYPES
-from tilebrot_service.http.fast_routes import DirectRoute
+from tilebrot_service.http.fast_routes import FastRoute
 from tilebrot_service.http.openapi import parameters, tile_responses
 from tilebrot_service.http.requests import parse_query
 from tilebrot_service.http.state import Service, service_of
-from tilebrot_service.http.tiles import serve_tile, square_view
+from tilebrot_service.http.tiles import serve_tile
 from tilebrot_service.render.plan import Plan, make_plan
 from tilebrot_service.schemas.base import printable, query_spelling
 from tilebrot_service.schemas.descriptor import Descriptor, RowFields
 from tilebrot_service.schemas.tiles import EXTENSIONS, TileQuery, parse_index
 
-router = APIRouter(tags=["Rendering"], route_class=DirectRoute)
-
-ORIGIN, SPAN = mpq(0), mpq(4)
+router = APIRouter(tags=["Rendering"], route_class=FastRoute)
 
 
 class Layer(NamedTuple):
@@ -28,6 +27,7 @@ class Layer(NamedTuple):
 
     plan: Plan
     size: int
+    basis: Basis
     farthest: mpq  # from 0, for a tile's centre
 
 
@@ -49,7 +49,14 @@ def _layer(service: Service, extension: str, query: bytes) -> Layer:
     descriptor = Descriptor.read(shape | fields.model_dump(include=set(RowFields.model_fields)))
     with query_spelling():
         plan = make_plan(fields, descriptor, format, border, settings, tile=True)
-    return Layer(plan, fields.tile_size, mpq(settings.max_coordinate))
+    return Layer(plan, fields.tile_size, fields.basis or UPRIGHT, mpq(settings.max_coordinate))
+
+
+def _tile_view(z: int, x: int, y: int, size: int, basis: Basis) -> View:
+    count = 1 << z
+    half = mpq(2, count)
+    u, v, pixel = (2 * x + 1 - count) * half, (count - 2 * y - 1) * half, 2 * half / size
+    return View(u, v, pixel, pixel) if basis is UPRIGHT else View(*basis.apply(u, v), pixel, pixel, basis)
 
 
 @router.get(
@@ -68,11 +75,11 @@ def _layer(service: Service, extension: str, query: bytes) -> Layer:
 async def get_tile(request: Request) -> Response:
     """Tile 0/0/0 is the square from -2 to 2 on both axes. A border is added round the tile."""
     service, path = service_of(request), request.path_params
-    plan, size, farthest = _layer(service, path["extension"], request.scope["query_string"])
+    plan, size, basis, farthest = _layer(service, path["extension"], request.scope["query_string"])
     z, x, y = parse_index(path["z"], "z"), parse_index(path["x"], "x"), parse_index(path["y"], "y")
     if not 0 <= z <= service.settings.max_zoom:
         raise RefusedError("z", f"must be from 0 to {service.settings.max_zoom}, not {printable(path['z'])}")
-    view = square_view(ORIGIN, ORIGIN, SPAN, z, x, y, size)
+    view = _tile_view(z, x, y, size, basis)
     if abs(view.re) > farthest or abs(view.im) > farthest:
         field = "x" if abs(view.re) > farthest else "y"
         raise RefusedError(field, f"puts the tile too far out; it must lie within {farthest} of 0")

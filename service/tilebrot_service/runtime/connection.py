@@ -37,8 +37,8 @@ class Connection(HttpToolsProtocol):
         self._last_read: object = None  # the scope of the last request to be read to its end
         self.url = b""
         self.lost = False
-        # The gate finds this object in each scope and names the task to cancel, which is far cheaper than a second
-        # task for each request to listen for the disconnect.
+        # The middleware finds this object in each scope and names the task to cancel, which is far cheaper than a
+        # second task for each request to listen for the disconnect.
         self.task: asyncio.Task[object] | None = None
         self.app_state = {**self.app_state, "connection": self}
 

@@ -31,7 +31,3 @@ def _bind(address: tuple[object, ...], family: int, settings: Settings, shared: 
     return socket.create_server(
         address, family=family, backlog=settings.max_connections, reuse_port=shared, dualstack_ipv6=address[0] == "::"
     )
-
-
-def authority(host: str, port: int) -> str:
-    return f"[{host}]:{port}" if ":" in host else f"{host}:{port}"

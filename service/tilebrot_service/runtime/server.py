@@ -18,8 +18,8 @@ import uvicorn
 from tilebrot_gpu.devices.discovery import Device
 from tilebrot_service.http.app import create_app, routes_of
 from tilebrot_service.http.state import Service
-from tilebrot_service.monitoring.shared_counters import Ledger
-from tilebrot_service.routes import find_routers
+from tilebrot_service.monitoring.shared_counters import SharedCounters
+from tilebrot_service.routes.index import ROUTERS
 from tilebrot_service.runtime.connection import Connection
 from tilebrot_service.settings import Settings
 
@@ -75,15 +75,14 @@ def run_server(
     settings: Settings,
     devices: Sequence[Device],
     listener: socket.socket,
-    ledger: Ledger,
+    counters: SharedCounters,
     process: int,
     on_ready: Callable[[], None],
 ) -> None:
     """Serves until SIGINT or SIGTERM, or until the supervising process is gone."""
-    routers = find_routers()
-    service = Service(settings, devices, [route.path_format for route in routes_of(routers)], ledger, process)
+    service = Service(settings, devices, [route.path_format for route in routes_of(ROUTERS)], counters, process)
     config = uvicorn.Config(
-        create_app(routers, service),
+        create_app(ROUTERS, service),
         http=functools.partial(Connection, settings),  # type: ignore[arg-type]
         ws="none",
         lifespan="off",

@@ -1,5 +1,6 @@
 """Starts the service: in this process if one is enough, and otherwise as children that are replaced when they die."""
 
+import importlib
 import logging
 import multiprocessing
 import signal
@@ -13,9 +14,9 @@ from multiprocessing.process import BaseProcess
 from tilebrot_gpu.devices.discovery import Device, discover, select
 from tilebrot_gpu.errors import DeviceError
 from tilebrot_service.monitoring.logs import configure_logs
-from tilebrot_service.monitoring.shared_counters import Gauge, Ledger
-from tilebrot_service.runtime.listeners import authority, listen, one_each
-from tilebrot_service.settings import Settings
+from tilebrot_service.monitoring.shared_counters import Gauge, SharedCounters
+from tilebrot_service.runtime.listeners import listen, one_each
+from tilebrot_service.settings import Settings, authority
 
 POLL_SECONDS = 0.1
 RESTART_SECONDS = 1.0  # between starts of one process, lest one that cannot start take a whole core
@@ -31,20 +32,20 @@ def serve(settings: Settings, on_ready: Callable[[str], None] = lambda url: None
     with ThreadPoolExecutor() as threads:
         found = threads.submit(discover)
         if (settings.processes or 1) == 1:
-            _import_application()  # while a child asks the drivers
+            importlib.import_module("tilebrot_service.runtime.server")  # while a child asks the drivers
         devices = select(found.result(), settings.devices)
-    ledger = Ledger(settings.process_count(devices))
+    counters = SharedCounters(settings.process_count(devices))
 
     def announce() -> None:
         url = f"http://{authority(*listener.getsockname()[:2])}"
-        fields = {"processes": ledger.processes, "devices": [device.key for device in devices]}
+        fields = {"processes": counters.processes, "devices": [device.key for device in devices]}
         logger.info("Serving on %s", url, extra={"fields": fields})
         on_ready(url)
 
-    if ledger.processes == 1:
-        _run(settings, devices, listener, ledger, 0, announce)
+    if counters.processes == 1:
+        _run(settings, devices, listener, counters, 0, announce)
     else:
-        Supervisor(settings, devices, one_each(listener, ledger.processes, settings), ledger).run(announce)
+        Supervisor(settings, devices, one_each(listener, counters.processes, settings), counters).run(announce)
 
 
 def _allow_open_files() -> None:
@@ -56,18 +57,11 @@ def _allow_open_files() -> None:
         resource.setrlimit(resource.RLIMIT_NOFILE, (hard, hard))
 
 
-def _import_application() -> None:
-    import tilebrot_service.runtime.server  # noqa: F401
-    from tilebrot_service.routes import find_routers
-
-    find_routers()
-
-
 def _run(
     settings: Settings,
     devices: Sequence[Device],
     listener: socket.socket,
-    ledger: Ledger,
+    counters: SharedCounters,
     process: int,
     on_ready: Callable[[], None] = lambda: None,
 ) -> None:
@@ -75,7 +69,7 @@ def _run(
 
     configure_logs(settings.log_level)
     try:
-        run_server(settings, devices, listener, ledger, process, on_ready)
+        run_server(settings, devices, listener, counters, process, on_ready)
     except DeviceError as error:
         raise SystemExit(f"tilebrot: {error}") from None
 
@@ -84,14 +78,14 @@ class Supervisor:
     """Keeps each child's socket open, so that connections wait for a dead child's replacement."""
 
     def __init__(
-        self, settings: Settings, devices: Sequence[Device], listeners: list[socket.socket], ledger: Ledger
+        self, settings: Settings, devices: Sequence[Device], listeners: list[socket.socket], counters: SharedCounters
     ) -> None:
         self._settings = settings
         self._devices = devices
         self._listeners = listeners
-        self._ledger = ledger
+        self._counters = counters
         self._children: dict[int, BaseProcess] = {}
-        self._next_start = dict.fromkeys(range(ledger.processes), 0.0)
+        self._next_start = dict.fromkeys(range(counters.processes), 0.0)
         self._stopping = False
 
     def run(self, on_ready: Callable[[], None]) -> None:
@@ -102,9 +96,9 @@ class Supervisor:
             while not self._stopping:
                 self._start_missing()
                 time.sleep(POLL_SECONDS)
-                if self._bury_dead() and not ready and not self._stopping:
+                if self._reap_dead() and not ready and not self._stopping:
                     raise SystemExit("tilebrot: an HTTP process failed to start; its message is above")
-                if not ready and self._ledger.total(Gauge.HEALTHY) == self._ledger.processes:
+                if not ready and self._counters.total(Gauge.HEALTHY) == self._counters.processes:
                     ready = True
                     on_ready()
         finally:
@@ -116,18 +110,18 @@ class Supervisor:
     def _start_missing(self) -> None:
         for index, earliest in self._next_start.items():
             if index not in self._children and time.monotonic() >= earliest:
-                arguments = self._settings, self._devices, self._listeners[index], self._ledger, index
+                arguments = self._settings, self._devices, self._listeners[index], self._counters, index
                 # Not daemonic: such a process may have no children, and these need workers.
                 child = multiprocessing.get_context("spawn").Process(target=_run, args=arguments)
                 child.start()
                 self._children[index] = child
                 self._next_start[index] = time.monotonic() + RESTART_SECONDS
 
-    def _bury_dead(self) -> bool:
+    def _reap_dead(self) -> bool:
         dead = [index for index, child in self._children.items() if not child.is_alive()]
         for index in dead:
             child = self._children.pop(index)
-            self._ledger.write_off(index)
+            self._counters.write_off(index)
             if not self._stopping:
                 logger.error("HTTP process %d ended with status %s", child.pid, child.exitcode)
         return bool(dead)

@@ -46,7 +46,7 @@ class Model(BaseModel):
     @classmethod
     def _refuse_unknown_fields(cls, data: Any) -> Any:
         if isinstance(data, dict):
-            known = _field_names(cls)
+            known = field_names(cls)
             if unknown := [name for name in data if name not in known][:MOST_ERRORS]:
                 raise ValidationError.from_exception_data(cls.__name__, [_unknown(name, known) for name in unknown])
         return data
@@ -59,7 +59,7 @@ class Reply(BaseModel):
 
 
 @functools.cache
-def _field_names(model: type[BaseModel]) -> list[str]:
+def field_names(model: type[BaseModel]) -> list[str]:
     return [field.alias or name for name, field in model.model_fields.items()]
 
 

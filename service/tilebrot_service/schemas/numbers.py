@@ -85,7 +85,7 @@ def _exact(number: Decimal, reading: Reading) -> mpq:
     return mpq(f"{number:f}")
 
 
-def _coordinate(value: object, info: ValidationInfo) -> mpq:
+def read_coordinate(value: object, info: ValidationInfo) -> mpq:
     reading = Reading.of(info)
     number = _short_decimal(value, reading)
     if number.copy_abs() > reading.limits.max_coordinate:
@@ -126,7 +126,7 @@ def format_exact(value: mpq) -> str:
 TEXT_OR_NUMBER = WithJsonSchema({"anyOf": [{"type": "string"}, {"type": "number"}]})
 
 Coordinate = Annotated[
-    mpq, PlainValidator(_coordinate), PlainSerializer(format_exact, when_used="json"), TEXT_OR_NUMBER
+    mpq, PlainValidator(read_coordinate), PlainSerializer(format_exact, when_used="json"), TEXT_OR_NUMBER
 ]
 Span = Annotated[mpq, PlainValidator(_span), PlainSerializer(format_exact, when_used="json"), TEXT_OR_NUMBER]
 

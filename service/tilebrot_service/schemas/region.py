@@ -7,24 +7,30 @@ from typing import Annotated, Any, Self
 from gmpy2 import mpq
 from pydantic import Discriminator, Field, Tag, ValidationInfo, model_validator
 
-from tilebrot_gpu.job import View
-from tilebrot_service.schemas.base import Model, Reading
+from tilebrot_gpu.view import MOST_STRETCH, View, oriented
+from tilebrot_service.schemas.base import Model, Reading, field_names
 from tilebrot_service.schemas.numbers import REAL, Coordinate, Flag, Span
 
 
 class CenterRegion(Model):
-    """A centre and a height, with square pixels."""
+    """A centre and a height. A pixel's offset from the centre is mirrored, then stretched, then rotated."""
 
     re: Coordinate = Field(description="The real part of the centre")
     im: Coordinate = Field(description="The imaginary part of the centre")
     span: Span = Field(description="The height of the valid area")
     rotation: Annotated[float, REAL] = Field(0.0, description="Turns the picture's axes anticlockwise, in degrees")
     mirror: Flag = Field(False, description="Makes the imaginary axis point down")
+    stretch: Annotated[float, Field(ge=1 / MOST_STRETCH, le=MOST_STRETCH), REAL] = Field(
+        1.0, description="Multiplies lengths along stretchAngle by this, and divides those across it by the same"
+    )
+    stretch_angle: Annotated[float, REAL] = Field(0.0, description="Degrees anticlockwise, before any rotation")
 
     def view(self, rows: int, columns: int) -> View:
         """This region over a valid area of so many pixels."""
         pixel = self.span / rows
-        return View(self.re, self.im, pixel, pixel, self.rotation, self.mirror)
+        return View(
+            self.re, self.im, pixel, pixel, oriented(self.rotation, self.mirror, self.stretch, self.stretch_angle)
+        )
 
 
 class EdgeRegion(Model):
@@ -38,10 +44,10 @@ class EdgeRegion(Model):
     @model_validator(mode="before")
     @classmethod
     def _refuse_mixed_forms(cls, data: Any) -> Any:
-        if isinstance(data, dict) and (strays := [name for name in CenterRegion.model_fields if name in data]):
+        if isinstance(data, dict) and (strays := [name for name in field_names(CenterRegion) if name in data]):
             raise ValueError(
                 f"has {', '.join(strays)} beside its edges; give either cx1, cy1, cx2 and cy2 alone, "
-                "or re, im and span with any rotation and mirror"
+                "or re, im and span with any rotation, mirror and stretch"
             )
         return data
 

@@ -5,6 +5,10 @@ from typing import Annotated, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Field, PlainValidator, WithJsonSchema
 
+from tilebrot_gpu.errors import RefusedError
+from tilebrot_gpu.formulas.names import DEFAULT_FORMULA
+from tilebrot_gpu.formulas.program import LEAST_DEGREE, MOST_DEGREE, Program
+from tilebrot_gpu.formulas.text import read_formula, tidy_formula
 from tilebrot_gpu.job import MAX_ITERATIONS, Shading, Value
 from tilebrot_service.schemas.base import Model, any_case, printable
 from tilebrot_service.schemas.border import BorderFields
@@ -12,6 +16,7 @@ from tilebrot_service.schemas.descriptor import Descriptor
 from tilebrot_service.schemas.elements import Element
 from tilebrot_service.schemas.numbers import REAL, WHOLE, Coordinate, Positive, parse_integer, parse_real
 from tilebrot_service.schemas.region import Regions
+from tilebrot_service.schemas.window import WindowFields
 
 Format = Literal["png", "jpeg", "webp", "raw", "npy"]
 
@@ -62,12 +67,27 @@ ColorPeriod = Annotated[
     ),
 ]
 AnyFormat = Annotated[Format, any_case(jpg="jpeg")]
-Power = Annotated[int, Field(ge=2, le=16), WHOLE]
+Power = Annotated[int, Field(ge=LEAST_DEGREE, le=MOST_DEGREE), WHOLE]
+FormulaText = Annotated[
+    str,
+    Field(
+        max_length=16_384,
+        description="A name from /v1/formulas or some words, such as absx absy pow; or such steps with commas between",
+    ),
+    AfterValidator(tidy_formula),
+]
 LocalSize = Annotated[tuple[Positive, Positive], BeforeValidator(_local_size)]
 DeviceChoice = Annotated[
     Annotated[str, Field(max_length=200), AfterValidator(str.strip)] | None,
     Field(description="A key from /v1/devices. By default, the best device"),
 ]
+
+
+def program_of(formula: str, power: int) -> Program:
+    try:
+        return read_formula(formula, power)
+    except ValueError as error:
+        raise RefusedError("formula", str(error)) from None
 
 
 class RenderFields(Model):
@@ -78,7 +98,8 @@ class RenderFields(Model):
     )
     max_iterations: MaxIterations = Field("auto", description="The iteration limit, or auto to let the picture decide")
     escape_radius: Annotated[float, Field(ge=2, le=1e6), REAL] = 256.0
-    power: Power = Field(2, description="One step is z = z^power + c")
+    formula: FormulaText = DEFAULT_FORMULA
+    power: Power = Field(2, description="The exponent of the formula's pow")
     julia_re: Coordinate | None = Field(None, description="With juliaIm, the constant c of a Julia set")
     julia_im: Coordinate | None = None
     inside_value: Element | None = Field(
@@ -106,3 +127,4 @@ class RenderRequest(RenderFields):
         None, description="By default raw if a stride is given, else npy if numbers are asked for, else png"
     )
     border: BorderFields | None = None
+    window: WindowFields | None = None

@@ -11,14 +11,16 @@ from tests.support.orbits import beside_minibrot, integer_orbit
 from tilebrot_gpu.deep.growth import Growth
 from tilebrot_gpu.deep.need import Need
 from tilebrot_gpu.deep.orbit import ESCAPED
-from tilebrot_gpu.job import Formula, View
+from tilebrot_gpu.formulas.program import plain_power
+from tilebrot_gpu.job import Formula
+from tilebrot_gpu.view import View
 
 RABBIT = mpq("-0.123"), mpq("0.745")
 
 
-def need_at(re, im, spacing, iterations=10_000, **formula):
+def need_at(re, im, spacing, iterations=10_000, power=2, julia=None):
     pixel = mpq(spacing)
-    return Need.of(View(mpq(re), mpq(im), pixel, pixel), 256, 256, Formula(**formula), iterations)
+    return Need.of(View(mpq(re), mpq(im), pixel, pixel), 256, 256, Formula(plain_power(power), julia), iterations)
 
 
 def grown(need):

@@ -10,13 +10,15 @@ from gmpy2 import mpc, mpq
 
 from tests.support.orbits import newton_step
 from tilebrot_gpu.deep import minibrots
-from tilebrot_gpu.job import View
+from tilebrot_gpu.view import View, oriented
 
 MOST_PERIOD = {2: 11, 3: 7, 5: 5}
 
 
 def find(re, im, width, height=None, rotation=0.0, power=2, max_period=10**6):
-    work = minibrots.find(View(mpq(re), mpq(im), mpq(width), mpq(height or width), rotation), power, max_period)
+    work = minibrots.find(
+        View(mpq(re), mpq(im), mpq(width), mpq(height or width), oriented(rotation)), power, max_period
+    )
     try:
         while True:
             next(work)

@@ -11,6 +11,7 @@ from tests.support.oracles import tile_region
 from tests.support.orbits import beside_minibrot
 from tests.support.pool import job_of, renderer_on
 from tilebrot_gpu.devices.discovery import discover
+from tilebrot_gpu.formulas.program import plain_power
 from tilebrot_gpu.job import MAX_ITERATIONS, Auto, Formula
 
 DEVICES = discover()
@@ -165,10 +166,14 @@ def test_powers(renderer, power):
         re, im, size, period = beside_minibrot(power, digits)
         for share in 4, 10**6:
             place = region(re, im, size * share)
-            assert_exact(renderer, place, 30 * period, Formula(power), pixels=3, values=("count", "smooth"))
+            assert_exact(
+                renderer, place, 30 * period, Formula(plain_power(power)), pixels=3, values=("count", "smooth")
+            )
 
 
 def test_a_high_power_that_shrinks_pixels_far_more_than_their_deltas(renderer):
     """These pass 0 at about half the reference's distance, twice running."""
     place = region("-0.6169889772503417663134555072984669", "0.7692352610243276316199105908785046", "2.22044604925e-22")
-    assert_exact(renderer, place, 4000, Formula(16), (33, 33), 2, at=[(19, 21), (22, 22), (15, 29), (20, 20)])
+    assert_exact(
+        renderer, place, 4000, Formula(plain_power(16)), (33, 33), 2, at=[(19, 21), (22, 22), (15, 29), (20, 20)]
+    )

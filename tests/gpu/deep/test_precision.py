@@ -4,11 +4,13 @@ import pytest
 from gmpy2 import mpq
 
 from tilebrot_gpu.deep.precision import needs_reference
-from tilebrot_gpu.job import Formula, View
+from tilebrot_gpu.formulas.program import plain_power
+from tilebrot_gpu.job import Formula
+from tilebrot_gpu.view import View
 
 
 def deep(spacing, re=0, im=0, pairs=False, power=2, julia=None):
-    formula = Formula(power, julia and (mpq(julia[0]), mpq(julia[1])))
+    formula = Formula(plain_power(power), julia and (mpq(julia[0]), mpq(julia[1])))
     return needs_reference(View(mpq(re), mpq(im), mpq(spacing), mpq(spacing)), 256, 256, formula, pairs)
 
 

@@ -16,8 +16,10 @@ from tests.support.server import PATIENCE, wait_until
 from tilebrot_gpu.deep.references import References
 from tilebrot_gpu.deep.stored import LostReferenceError
 from tilebrot_gpu.errors import RefusedError
-from tilebrot_gpu.job import MAX_ITERATIONS, Formula, View
+from tilebrot_gpu.formulas.program import plain_power
+from tilebrot_gpu.job import MAX_ITERATIONS, Formula
 from tilebrot_gpu.options import Options
+from tilebrot_gpu.view import View
 
 pytestmark = pytest.mark.anyio
 
@@ -88,7 +90,11 @@ async def test_children_reuse_an_orbit_but_not_beyond_its_range_or_precision(sta
     first = await references.get(*tile(0, 1, pixel))
     for level in range(-3, 7):
         assert await other.get(*tile(0, 1, pixel / mpq(2) ** level, right=1, down=-1)) == first
-    for beyond in tile(0, 1, pixel / 2**20), tile(0, 1, pixel, right=1025), tile(0, 1, pixel, formula=Formula(3)):
+    for beyond in (
+        tile(0, 1, pixel / 2**20),
+        tile(0, 1, pixel, right=1025),
+        tile(0, 1, pixel, formula=Formula(plain_power(3))),
+    ):
         assert await other.get(*beyond) != first
     capped = await references.get(*cusp(1000, digits=40))
     assert await references.get(*cusp(1000, digits=43)) == capped
@@ -203,7 +209,8 @@ PARENT = """
 import asyncio, pathlib, sys
 from gmpy2 import mpq
 from tilebrot_gpu.deep.references import References
-from tilebrot_gpu.job import Formula, View
+from tilebrot_gpu.job import Formula
+from tilebrot_gpu.view import View
 from tilebrot_gpu.options import Options
 view = View(mpq(1, 4), mpq(0), mpq("1e-3000"), mpq("1e-3000"))
 asyncio.run(References(Options(pathlib.Path(sys.argv[1]))).get(view, 9, 9, Formula(), 10**9))

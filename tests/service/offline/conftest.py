@@ -6,7 +6,7 @@ import pytest
 
 from tests.support.relay import Relay
 from tests.support.server import environment
-from tilebrot_service.cli import main
+from tilebrot_service.cli.main import main
 
 
 class Commands:

@@ -7,7 +7,7 @@ from iiif_validator.validator import ValidationInfo
 
 from tilebrot_gpu.host.pool import Pool
 from tilebrot_gpu.job import Scanlines, Summary
-from tilebrot_service.cli import main
+from tilebrot_service.cli.main import main
 from tilebrot_service.pyramids.pyramid import Pyramid
 
 COLORS = np.array(ValidationInfo().colorInfo, np.uint8)  # by column, then row
