@@ -15,9 +15,14 @@ DataType = Literal[
 ]
 Shading = Literal["none", "edges", "relief"]
 BorderMode = Literal["constant", "replicate", "extend"]
+Curve = tuple[float, ...]  # increasing smooth values, evenly spaced along one cycle of the palette
+# From smooth values to cycles: iterations a cycle, a curve, a way to find either, or None for the fixed default.
+ColorMapping = float | Curve | Literal["fit", "equalize"] | None
 
 MAX_ITERATIONS = 2**31 - 1
 MAX_PALETTE_COLORS = 1024
+MAX_CURVE_VALUES = 65
+DEFAULT_LIGHT_ANGLE = 135.0  # from the picture's upper left
 
 
 def element_bytes(data_type: DataType) -> int:
@@ -41,10 +46,16 @@ class Auto(NamedTuple):
 
 class Coloring(NamedTuple):
     palette: bytes  # R, G, B for each of the evenly spaced, cyclic colours
-    period: float | Literal["fit"] | None = None  # iterations a cycle; None is the fixed default mapping
+    mapping: ColorMapping = None
     offset: float = 0.0
     shading: Shading = "none"
     antialias: int = 1
+    light_angle: float = DEFAULT_LIGHT_ANGLE
+    shading_strength: float = 1.0
+
+    @property
+    def curve(self) -> Curve:
+        return self.mapping if isinstance(self.mapping, tuple) else ()
 
 
 class Border(NamedTuple):
@@ -93,6 +104,13 @@ class RenderJob(NamedTuple):
     device: str | None = None
     local_size: tuple[int, int] | None = None
     window: Window | None = None  # the part to give; `packing` is then that part's
+    undecided: bytes | None = None  # in place of `inside`, for a point that was not shown to be inside
+    julia_constants: tuple[tuple[mpq, mpq], ...] = ()  # if given, one for each view, in place of the formula's
+
+    @property
+    def formulas(self) -> list[Formula]:
+        """One for each view."""
+        return [self.formula._replace(julia=each) for each in self.julia_constants] or [self.formula] * len(self.views)
 
     @property
     def antialias(self) -> int:
@@ -106,7 +124,7 @@ class RenderJob(NamedTuple):
     def geometry(self) -> tuple[object, ...]:
         """With a view, all that decides its samples' outcomes. Jobs that share it differ only in colour and packing."""
         layout = self.rows, self.columns, self.window, self.border[:-1], self.antialias
-        return self.formula, self.max_iterations, self.derivative, self.device, *layout
+        return self.formula, self.julia_constants, self.max_iterations, self.derivative, self.device, *layout
 
 
 class BorderJob(NamedTuple):
@@ -128,6 +146,7 @@ class Summary:
     max_iterations: int = 0
     undecided_pixels: int = 0
     color_period: float | None = None  # what "fit" came to
+    color_curve: Curve | None = None  # what "equalize" came to: no values at all if the picture is flat
     queue_seconds: float = 0.0
     orbit_seconds: float = 0.0
     kernel_seconds: float = 0.0

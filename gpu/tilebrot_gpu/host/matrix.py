@@ -16,8 +16,8 @@ GetReference = Callable[[View, int, int, Formula, int], Awaitable[Reference]]
 
 
 class Matrix:
-    def __init__(self, job: RenderJob, view: View, cuts: Cuts, pairs: bool) -> None:
-        self.formula = job.formula
+    def __init__(self, job: RenderJob, view: View, formula: Formula, cuts: Cuts, pairs: bool) -> None:
+        self.formula = formula
         rows, columns = sampled_area(job)
         # The whole picture decides this, so that its windows agree with it.
         self.deep = needs_reference(view, rows, columns, self.formula, pairs)

@@ -1,17 +1,13 @@
-"""A coarse look at a large picture, which turns `auto` and `fit` into numbers before its pieces are rendered."""
+"""A coarse look at a large picture, which turns `auto`, `fit` and `equalize` into numbers before it is rendered."""
 
 import math
 import struct
-from collections.abc import Sequence
-
-import numpy as np
 
 from tilebrot_gpu.host.bands import sampled_area
 from tilebrot_gpu.job import Auto, RenderJob, Strides
 
 GRID_SAMPLES = 2**16
 LONGEST_SIDE = 2**14
-PERIOD_WITH_NOTHING_TO_FIT = 64.0
 
 
 def probe_of(job: RenderJob) -> RenderJob:
@@ -34,12 +30,5 @@ def probe_of(job: RenderJob) -> RenderJob:
         max_iterations=job.max_iterations,
         inside=struct.pack("<d", math.inf),
         formula=job.formula,
+        julia_constants=job.julia_constants,
     )
-
-
-def fitted_period(bands: Sequence[bytes]) -> float:
-    """The period that spreads one cycle of the palette over the middle nine tenths of a probe's counts."""
-    counts = np.frombuffer(b"".join(bands), "<f8")
-    counts = counts[np.isfinite(counts)]
-    spread = np.ptp(np.percentile(counts, [5, 95])) if counts.size else 0
-    return float(f"{max(spread, 0.01):.3g}") if spread else PERIOD_WITH_NOTHING_TO_FIT

@@ -11,11 +11,12 @@ from tilebrot_gpu.deep.stored import LostReferenceError, Reference
 from tilebrot_gpu.errors import RefusedError
 from tilebrot_gpu.host.bands import BAND_BYTES, PIECE_SAMPLES, Cut, cuts_of
 from tilebrot_gpu.host.concurrency import map_bounded
+from tilebrot_gpu.host.fitting import equalized_curve, fitted_period
 from tilebrot_gpu.host.matrix import GetReference, Matrix
-from tilebrot_gpu.host.probes import fitted_period, probe_of
+from tilebrot_gpu.host.probes import probe_of
 from tilebrot_gpu.host.worker_channel import Band
 from tilebrot_gpu.host.worker_supervisor import WorkerSupervisor
-from tilebrot_gpu.job import Auto, RenderJob, Summary
+from tilebrot_gpu.job import Auto, Coloring, Formula, RenderJob, Summary
 from tilebrot_gpu.options import Arithmetic
 from tilebrot_gpu.protocol import auto_limit, piece_structs
 from tilebrot_gpu.protocol.messages import Piece
@@ -45,7 +46,7 @@ class Rendering:
         single = len(bands) == len(job.views) == 1
         # One piece climbs to its limit by itself. Several, or the windows of one picture, must agree on it first.
         agree = isinstance(job.max_iterations, Auto) and not (single and job.window is None)
-        fit = job.coloring is not None and job.coloring.period == "fit"
+        fit = job.coloring is not None and isinstance(job.coloring.mapping, str)
         if agree or fit:
             probe = probe_of(job)
             # A window's reference need not serve the whole picture, which the probe looks at.
@@ -54,16 +55,23 @@ class Rendering:
             if agree:
                 job = job._replace(max_iterations=summary.max_iterations)
             if fit and job.coloring:
-                summary.color_period = fitted_period(counts)
-                job = job._replace(coloring=job.coloring._replace(period=summary.color_period))
+                job = job._replace(coloring=self._fitted(job.coloring, counts))
             summary.max_iterations = summary.undecided_pixels = 0
         if not single or bands[0].zeros_after:
             return await self._all_pieces(job, self._matrices, encode)
         with self._encoding(await self._band(job, job.views[0], self._matrices[0], bands[0])) as band:
             return [encode(band)]
 
+    def _fitted(self, coloring: Coloring, probed: list[bytes]) -> Coloring:
+        if coloring.mapping == "fit":
+            self.summary.color_period = fitted_period(probed)
+        else:
+            self.summary.color_curve = equalized_curve(probed)
+        return coloring._replace(mapping=self.summary.color_period or self.summary.color_curve or None)
+
     def _matrices_of(self, job: RenderJob) -> list[Matrix]:
-        return [Matrix(job, view, self._cuts if job is self._job else cuts_of(job), self._pairs) for view in job.views]
+        cuts = self._cuts if job is self._job else cuts_of(job)
+        return [Matrix(job, *each, cuts, self._pairs) for each in zip(job.views, job.formulas, strict=True)]
 
     async def _all_pieces(self, job: RenderJob, matrices: list[Matrix], encode: Encode[T]) -> list[T]:
         zeros = cache(lambda size: encode(memoryview(bytes(size))))
@@ -112,7 +120,7 @@ class Rendering:
         reference = await matrix.reference(reach, self._get_reference, self.summary)
         highest = auto_limit.highest_rung(reference.reach, ceiling) if reference else ceiling
         try:
-            band = await self._worker.run(self._piece(job, view, part, limit, highest, reference))
+            band = await self._worker.run(self._piece(job, view, matrix.formula, part, limit, highest, reference))
         except LostReferenceError:
             if not retry:
                 raise
@@ -123,23 +131,31 @@ class Rendering:
         return band
 
     def _piece(
-        self, job: RenderJob, view: View, part: Cut, limit: int, ceiling: int, reference: Reference | None
+        self,
+        job: RenderJob,
+        view: View,
+        formula: Formula,
+        part: Cut,
+        limit: int,
+        ceiling: int,
+        reference: Reference | None,
     ) -> Piece:
         origin = view.moved(*part.origin) if any(part.origin) else view
-        grid = piece_structs.grid(origin, job.formula, job.antialias, part.samples, reference, self._pairs)
+        grid = piece_structs.grid(origin, formula, job.antialias, part.samples, reference, self._pairs)
         return Piece(
             description=grid + piece_structs.paint(job, view.basis) + part.frame,
             element_bytes=part.element_bytes,
             band_bytes=part.band_bytes,
-            variant=variant_of(job.formula, reference is not None, job.derivative),
+            variant=variant_of(formula, reference is not None, job.derivative),
             columns=part.samples.columns,
             rows=part.samples.rows,
             local_size=self.summary.local_size,
             limit=limit,
             ceiling=ceiling,
             palette=job.coloring.palette if job.coloring else b"",
+            curve=job.coloring.curve if job.coloring else (),
             reference=reference,
-            formula=job.formula if reference else None,
+            formula=formula if reference else None,
         )
 
     @contextmanager

@@ -3,8 +3,6 @@
 #pragma once
 #include "piece.h"
 
-#define FRACTION_BITS 24
-
 INLINE ulong half_bits(float value)
 {
     ushort bits;
@@ -28,10 +26,13 @@ INLINE ulong float_bits(long fixed, int fraction_bits, uint bytes)
     return (ulong)(fixed < 0) << 63 | (((exponent - 1) << 52) + mantissa); // the mantissa's leading 1 is carried in
 }
 
+// The smooth value in units of 2^-FRACTION_BITS.
+#define fixed_smooth(to_long, count, fraction) \
+    ((to_long(count) << FRACTION_BITS) + to_long((fraction) * (1 << FRACTION_BITS)))
+
 INLINE ulong smooth_bits(Outcome outcome, uint bytes)
 {
-    long fixed = ((long)outcome.count << FRACTION_BITS) + (long)(outcome.fraction * (1 << FRACTION_BITS));
-    return float_bits(fixed, FRACTION_BITS, bytes);
+    return float_bits(fixed_smooth(convert_long, outcome.count, outcome.fraction), FRACTION_BITS, bytes);
 }
 
 // 2^exponent, kept within the type's positive, finite range.

@@ -16,12 +16,13 @@ typedef struct {
 
 // How outcomes become elements; see shade.cl.
 typedef struct {
-    ulong inside;    // the element for a point that does not escape
-    ulong frequency; // cycles an iteration, in units of 2^-64; 0 for the default mapping
+    ulong inside, undecided; // the elements for a point that does not escape: shown to be inside, or not
+    ulong frequency;         // for a period: cycles an iteration, in units of 2^-64
     float cycles_an_iteration;
-    uint phase;      // in units of 2^-32 cycles
+    uint phase;              // in units of 2^-32 cycles
+    float shading_strength;
     float light[2];  // the direction in the plane that relief is lit from
-    uchar value, floating, shading, antialias;
+    uchar value, floating, mapping, shading, antialias;
 } Paint;
 
 // How elements become a band of output; see pack.cl.
@@ -38,7 +39,7 @@ typedef struct {
 typedef struct {
     uint outcomes, slopes, states, elements;
     uint band;      // in bytes, in the buffer of bands
-    uint palette;   // in colours, in the buffer of palettes
+    uint palette;   // which of the buffer of palettes
     uint limit;     // iterations, in all. A later launch may raise it
     uint steps;     // the most that a sample may execute in this launch: a multiple of 64
     uint tolerated; // the piece is shaded if it has no more unfinished samples than this

@@ -8,7 +8,7 @@ enum { COUNT, SMOOTH, DISTANCE, COLOR };
 typedef struct {
     global const Outcome *outcomes;
     global const Slope *slopes;
-    global const uint *palette;
+    global const Palette *palette;
     global const Gamma *gamma;
     global void *elements;
     Paint paint;
@@ -16,6 +16,7 @@ typedef struct {
 } Work;
 
 #define undecided(count, limit) (((count) >= (limit)) & ((count) != INSIDE))
+#define unescaped(type, count, paint) ((count) == INSIDE ? (type)((paint).inside) : (type)((paint).undecided))
 
 INLINE void store_element(global void *elements, uint index, ulong bits, uint bytes)
 {
@@ -26,16 +27,16 @@ INLINE void store_element(global void *elements, uint index, ulong bits, uint by
 }
 
 // For one sample a pixel. Each call has constant choices, and becomes a tight loop of its own.
-INLINE uint shade_samples(Sweep sweep, const Work *work, const uint value, const uint bytes, const bool periodic)
+INLINE uint shade_samples(Sweep sweep, const Work *work, const uint value, const uint bytes, const uint mapping)
 {
     uint undecided_pixels = 0;
     EACH_ROW(row, work->rows) EACH_COLUMN(column, work->columns) {
         uint index = row * work->columns + column;
         Outcome outcome = work->outcomes[index];
         undecided_pixels += undecided(outcome.count, work->limit);
-        ulong bits = work->paint.inside;
+        ulong bits = unescaped(ulong, outcome.count, work->paint);
         if (outcome.count < work->limit) {
-            if (value == COLOR) bits = palette_color(&work->paint, outcome, work->palette, periodic);
+            if (value == COLOR) bits = palette_color(&work->paint, work->palette, outcome, mapping);
             if (value == SMOOTH) bits = smooth_bits(outcome, bytes);
             if (value == DISTANCE) bits = distance_bits(work->slopes[index].log_distance, bytes);
             if (value == COUNT) bits = work->paint.floating ? float_bits(outcome.count, 0, bytes) : outcome.count;
@@ -47,17 +48,18 @@ INLINE uint shade_samples(Sweep sweep, const Work *work, const uint value, const
 
 #if LANES == 8
 // Plain colours in rows of whole vectors, which is most tiles. Compilers do not find this form by themselves.
-INLINE uint shade_vectors(Sweep sweep, const Work *work, const bool periodic)
+INLINE uint shade_vectors(Sweep sweep, const Work *work, const uint mapping)
 {
     int8 undecided_pixels = 0;
     EACH_ROW(row, work->rows) {
         for (uint index = row * work->columns / 8; index < (row + 1) * work->columns / 8; index++) {
             uint16 outcomes = vload16(index, (global const uint *)work->outcomes);
             const uint8 count = outcomes.even;
-            const uint8 places = palette_places(&work->paint, count, as_float8(outcomes.odd), periodic);
+            const uint8 places = palette_places(&work->paint, work->palette, count, as_float8(outcomes.odd), mapping);
             uint colors[8];
-            UNROLLED for (int lane = 0; lane < 8; lane++) colors[lane] = work->palette[lane_of(uint, places, lane)];
-            uint8 elements = count < work->limit ? vload8(0, colors) : (uint)work->paint.inside;
+            UNROLLED for (int lane = 0; lane < 8; lane++)
+                colors[lane] = work->palette->colors[lane_of(uint, places, lane)];
+            uint8 elements = count < work->limit ? vload8(0, colors) : unescaped(uint8, count, work->paint);
             vstore8(elements, index, (global uint *)work->elements);
             undecided_pixels -= undecided(count, work->limit);
         }
@@ -80,7 +82,8 @@ INLINE uint shade_in_light(Sweep sweep, const Work *work)
                 Outcome outcome = work->outcomes[index];
                 any_undecided |= undecided(outcome.count, work->limit);
                 bool escaped = outcome.count < work->limit;
-                uint color = escaped ? palette_color(paint, outcome, work->palette, paint->frequency) : paint->inside;
+                uint color = unescaped(uint, outcome.count, *paint);
+                if (escaped) color = palette_color(paint, work->palette, outcome, paint->mapping);
                 float shade = escaped && paint->shading ? brightness(paint, work->slopes[index]) : 1;
                 light += min(linear_color(color, work->gamma) * (float4)(shade, shade, shade, 1), 1.0f);
             }
@@ -91,7 +94,7 @@ INLINE uint shade_in_light(Sweep sweep, const Work *work)
     return undecided_pixels;
 }
 
-KERNEL_BODY void shade_piece(Sweep sweep, global Piece *piece, global ulong *memory, global const uint *palettes,
+KERNEL_BODY void shade_piece(Sweep sweep, global Piece *piece, global ulong *memory, global const Palette *palettes,
                              global const Gamma *gamma)
 {
     if (!piece->grid.rows || !ready_to_shade(piece)) return;
@@ -107,19 +110,20 @@ KERNEL_BODY void shade_piece(Sweep sweep, global Piece *piece, global ulong *mem
         piece->slice.limit,
     };
     uint value = work.paint.value, bytes = piece->frame.element_bytes, undecided_pixels;
-    if (value == COUNT) undecided_pixels = shade_samples(sweep, &work, COUNT, bytes, false);
-    else if (value == SMOOTH) undecided_pixels = shade_samples(sweep, &work, SMOOTH, bytes, false);
-    else if (value == DISTANCE) undecided_pixels = shade_samples(sweep, &work, DISTANCE, bytes, false);
+    if (value == COUNT) undecided_pixels = shade_samples(sweep, &work, COUNT, bytes, 0);
+    else if (value == SMOOTH) undecided_pixels = shade_samples(sweep, &work, SMOOTH, bytes, 0);
+    else if (value == DISTANCE) undecided_pixels = shade_samples(sweep, &work, DISTANCE, bytes, 0);
     else if (work.paint.shading || work.paint.antialias > 1) undecided_pixels = shade_in_light(sweep, &work);
 #if LANES == 8
-    else if (work.columns % 8 == 0) undecided_pixels = shade_vectors(sweep, &work, work.paint.frequency);
+    else if (work.columns % 8 == 0) undecided_pixels = shade_vectors(sweep, &work, work.paint.mapping);
 #endif
-    else if (work.paint.frequency) undecided_pixels = shade_samples(sweep, &work, COLOR, 4, true);
-    else undecided_pixels = shade_samples(sweep, &work, COLOR, 4, false);
+    else if (work.paint.mapping == PERIOD) undecided_pixels = shade_samples(sweep, &work, COLOR, 4, PERIOD);
+    else if (work.paint.mapping == CURVE) undecided_pixels = shade_samples(sweep, &work, COLOR, 4, CURVE);
+    else undecided_pixels = shade_samples(sweep, &work, COLOR, 4, DEFAULT_MAPPING);
     if (undecided_pixels) atomic_add(&piece->tally.undecided_pixels, undecided_pixels);
 }
 
-kernel void shade(global Piece *pieces, global ulong *memory, global const uint *palettes, global const Gamma *gamma)
+kernel void shade(global Piece *pieces, global ulong *memory, global const Palette *palettes, global const Gamma *gamma)
 {
     shade_piece(this_sweep(), pieces + get_global_id(2), memory, palettes, gamma);
 }

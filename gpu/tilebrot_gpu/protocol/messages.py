@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from tilebrot_gpu.deep.stored import Reference
-from tilebrot_gpu.job import Formula
+from tilebrot_gpu.job import Curve, Formula
 from tilebrot_gpu.options import Arithmetic
 from tilebrot_gpu.protocol.variant import Variant
 
@@ -29,6 +29,7 @@ class Piece(NamedTuple):
     limit: int = 0
     ceiling: int = 0  # if set, the limit climbs protocol.auto_limit, this far at most
     palette: bytes = b""
+    curve: Curve = ()
     reference: Reference | None = None
     formula: Formula | None = None  # goes with a reference
     elements: bytes = b""

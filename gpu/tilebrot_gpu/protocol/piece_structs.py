@@ -3,19 +3,22 @@
 import cmath
 import math
 import struct
+from functools import lru_cache
 from typing import NamedTuple, get_args
 
 from gmpy2 import mpq
 
 from tilebrot_gpu.deep.stored import Reference
-from tilebrot_gpu.job import Border, Formula, RenderJob, Shading, Value
+from tilebrot_gpu.job import Border, Coloring, Curve, Formula, RenderJob, Shading, Value
 from tilebrot_gpu.structs import Struct, as_pair
 from tilebrot_gpu.view import Basis, View
 
 GRID, PAINT, FRAME, SLICE, TALLY = (Struct("piece.h", name) for name in ("Grid", "Paint", "Frame", "Slice", "Tally"))
 NOTHING_TO_ITERATE = bytes(GRID.size + PAINT.size)
 PIECE_BYTES = len(NOTHING_TO_ITERATE) + FRAME.size + SLICE.size + TALLY.size
-LIGHT = cmath.rect(1, math.radians(135))  # from the picture's upper left
+DEFAULT_MAPPING, PERIOD, CURVE = range(3)
+MOST_CYCLES_AN_ITERATION = 10**6
+NO_COLORING = Coloring(palette=b"")
 
 
 class Tally(NamedTuple):
@@ -24,6 +27,21 @@ class Tally(NamedTuple):
     steps: int
     longest: int
     undecided_pixels: int
+
+
+class Ramp(NamedTuple):
+    """A straight line from smooth values to cycles of the palette, as the kernels hold it."""
+
+    frequency: int
+    cycles_an_iteration: float
+    phase: int
+
+    @classmethod
+    def through(cls, smooth: float, cycles: mpq | float, slope: mpq | float) -> "Ramp":
+        """Worked in rationals, since only the fractions of large products matter."""
+        slope = min(mpq(slope), mpq(MOST_CYCLES_AN_ITERATION))
+        at_zero = mpq(cycles) - mpq(smooth) * slope
+        return cls(int(slope % 1 * 2**64), float(slope), int(at_zero % 1 * 2**32))
 
 
 class Samples(NamedTuple):
@@ -68,22 +86,33 @@ def grid(
 
 
 def paint(job: RenderJob, basis: Basis) -> bytes:
-    coloring = job.coloring
-    period, offset, shading = (coloring.period, coloring.offset, coloring.shading) if coloring else (None, 0, "none")
-    assert period != "fit"
-    cycles = min(1 / period, 1e6) if period else 0
+    coloring = job.coloring or NO_COLORING
+    assert not isinstance(coloring.mapping, str)
+    mapping, ramp = _mapping(coloring.mapping, coloring.offset)
+    light = cmath.rect(1, math.radians(coloring.light_angle))
     a, b, c, d = map(float, basis)
     return PAINT.pack(
         inside=int.from_bytes(job.inside, "little"),
-        frequency=int(cycles % 1 * 2**64) | 1 if period else 0,
-        cycles_an_iteration=cycles,
-        phase=int(offset % 1 * 2**32) % 2**32,
-        light=(a * LIGHT.real + b * LIGHT.imag, c * LIGHT.real + d * LIGHT.imag),
+        undecided=int.from_bytes(job.undecided or job.inside, "little"),
+        frequency=ramp.frequency,
+        cycles_an_iteration=ramp.cycles_an_iteration,
+        phase=ramp.phase,
+        shading_strength=coloring.shading_strength,
+        light=(a * light.real + b * light.imag, c * light.real + d * light.imag),
         value=get_args(Value).index(job.value),
         floating=job.data_type.startswith("float"),
-        shading=get_args(Shading).index(shading),
+        mapping=mapping,
+        shading=get_args(Shading).index(coloring.shading),
         antialias=job.antialias,
     )
+
+
+@lru_cache(maxsize=256)
+def _mapping(mapping: float | Curve | None, offset: float) -> tuple[int, Ramp]:
+    """A curve's own ramps go with the palette, and this one then holds only the offset."""
+    if isinstance(mapping, float | int):
+        return PERIOD, Ramp.through(0, offset, 1 / mpq(repr(mapping)))
+    return CURVE if mapping else DEFAULT_MAPPING, Ramp.through(0, offset, 0)
 
 
 def frame(

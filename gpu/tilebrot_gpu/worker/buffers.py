@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import pyopencl as cl
 
 from tilebrot_gpu.errors import DeviceError
+from tilebrot_gpu.job import Curve
 from tilebrot_gpu.protocol import piece_structs
 from tilebrot_gpu.protocol.messages import Done
 from tilebrot_gpu.worker import color_tables
@@ -16,6 +17,7 @@ from tilebrot_gpu.worker.task import Task
 MIB = 2**20
 LEAST_MEMORY, USUAL_MEMORY, MOST_MEMORY = 16 * MIB, 256 * MIB, 1024 * MIB
 PALETTE_SLOTS = 2 * ROUND_PIECES
+NO_PALETTE = b"", ()
 
 
 class Buffers:
@@ -23,23 +25,24 @@ class Buffers:
         self._queue, self._shared = engine.queue, shared
         context, flags = engine.context, cl.mem_flags
         self.table = cl.Buffer(context, flags.READ_WRITE, ROUND_PIECES * piece_structs.PIECE_BYTES)
-        self.palettes = cl.Buffer(context, flags.READ_ONLY, PALETTE_SLOTS * color_tables.PALETTE_COLORS * 4)
+        self.palettes = cl.Buffer(context, flags.READ_ONLY, PALETTE_SLOTS * color_tables.PALETTE.size)
         self.gamma = cl.Buffer(context, flags.READ_ONLY | flags.COPY_HOST_PTR, hostbuf=color_tables.gamma_table())
         # A CPU then writes bands straight into the memory that the pool reads.
         self.bands = cl.Buffer(context, flags.WRITE_ONLY | flags.USE_HOST_PTR, hostbuf=shared)
         self.memory = _working_memory(engine, processes)
-        self._palette_slots: dict[bytes, int] = {b"": 0}
+        self._palette_slots: dict[tuple[bytes, Curve], int] = {NO_PALETTE: 0}
 
     def upload(self, tasks: Sequence[Task]) -> list[cl.Event]:
         """Starts sending the round's table, and the palettes and given elements that it names."""
         if len(self._palette_slots) + len(tasks) > PALETTE_SLOTS:
-            self._palette_slots = {b"": 0}
+            self._palette_slots = {NO_PALETTE: 0}
         events, rows = [], []
         for task in tasks:
-            palette = task.piece.palette
+            palette = task.piece.palette, task.piece.curve
             if palette not in self._palette_slots:
-                start = self._palette_slots[palette] = len(self._palette_slots) * color_tables.PALETTE_COLORS
-                events.append(self._write(self.palettes, 4 * start, color_tables.palette_table(palette)))
+                slot = self._palette_slots[palette] = len(self._palette_slots)
+                table = color_tables.palette_table(*palette)
+                events.append(self._write(self.palettes, slot * len(table), table))
             if task.piece.elements:
                 assert task.place is not None
                 events.append(self._write(self.memory, task.place + task.layout.elements, task.piece.elements))

@@ -26,8 +26,7 @@ class Launcher:
             KERNELS / "output.cl",
             LANES=8 if device.type == "cpu" else 1,
             PAIRS=True,  # the table has the same layout either way, and this one needs no doubles
-            PALETTE_BITS=color_tables.PALETTE_BITS,
-            LIGHT_LEVELS=color_tables.LIGHT_LEVELS,
+            **color_tables.MACROS,
         )
         self._shade, self._pack = cl.Kernel(program, "shade"), cl.Kernel(program, "pack")
         self._shade.set_args(buffers.table, buffers.memory, buffers.palettes, buffers.gamma)

@@ -13,8 +13,8 @@ READING_METHODS = ("GET", "HEAD")
 
 _EXPOSED = (
     b"access-control-expose-headers",
-    b"ETag, Retry-After, Server-Timing, X-Cache, X-Color-Period, X-Descriptor, X-Device, X-Elapsed-Ms, X-Kernel-Ms, "
-    b"X-Local-Size, X-Max-Iterations, X-Request-Id, X-Undecided-Pixels, X-Valid-Area",
+    b"ETag, Retry-After, Server-Timing, X-Cache, X-Color-Curve, X-Color-Period, X-Descriptor, X-Device, X-Elapsed-Ms, "
+    b"X-Kernel-Ms, X-Local-Size, X-Max-Iterations, X-Request-Id, X-Undecided-Pixels, X-Valid-Area",
 )
 _ALLOWED = "Authorization, Cache-Control, Content-Type, If-None-Match, X-Request-Id, *"
 _ANY_ORIGIN = [(b"access-control-allow-origin", b"*"), _EXPOSED]

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 from tilebrot_service.formats.png import REQUEST_KEYWORD, REQUEST_VERSION, SIGNATURE
 from tilebrot_service.locations.place import Draft
+from tilebrot_service.render.settled import OF_THE_MACHINE
 from tilebrot_service.schemas.base import printable
 from tilebrot_service.schemas.numbers import parse_json
 from tilebrot_service.text_files import MOST_TEXT_BYTES
@@ -76,8 +77,7 @@ def own_request(text: bytes) -> Draft:
         document = None
     match document:
         case {"version": 1, "request": dict(request)}:
-            # The machine that made the picture is no part of it.
-            return Draft({name: request[name] for name in request if name not in {"device", "localSize"}}, [])
+            return Draft({name: request[name] for name in request if name not in OF_THE_MACHINE}, [])
         case {"version": int(version)} if version > REQUEST_VERSION:
             raise ValueError(f"a later Tilebrot made this picture (format {printable(version)}); upgrade to open it")
     raise ValueError(f"the PNG's {REQUEST_KEYWORD} text is not a request")

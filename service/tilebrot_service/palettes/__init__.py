@@ -6,7 +6,7 @@ import reprlib
 from tilebrot_gpu.job import MAX_PALETTE_COLORS
 from tilebrot_service.palettes.builtin import BUILTIN, DEFAULT_PALETTE, builtin_colors
 
-__all__ = ["BUILTIN", "DEFAULT_PALETTE", "hex_colors", "resolve_palette"]
+__all__ = ["BUILTIN", "DEFAULT_PALETTE", "hex_colors", "portable_palette", "resolve_palette"]
 
 _HEX_COLOR = re.compile(r"#?([0-9a-f]{6}|[0-9a-f]{3})")
 
@@ -24,6 +24,12 @@ def resolve_palette(text: str) -> bytes:
     if len(words) > MAX_PALETTE_COLORS:
         raise ValueError(f"{len(words):,} colours are too many; a palette holds at most {MAX_PALETTE_COLORS:,}")
     return b"".join(map(_parse_color, words))
+
+
+def portable_palette(text: str) -> str:
+    """One spelling for each palette: its name, or its colours with commas between."""
+    name = text.strip().lower()
+    return name if name in BUILTIN else ",".join(hex_colors(resolve_palette(text)))
 
 
 def hex_colors(palette: bytes) -> list[str]:

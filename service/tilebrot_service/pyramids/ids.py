@@ -8,10 +8,11 @@ import base64
 import zlib
 from urllib.parse import parse_qsl, urlencode
 
+from tilebrot_gpu.errors import RefusedError
+from tilebrot_gpu.job import Summary
 from tilebrot_service.errors import about_fields
-from tilebrot_service.palettes import DEFAULT_PALETTE, hex_colors, resolve_palette
-from tilebrot_service.palettes.builtin import BUILTIN
 from tilebrot_service.pyramids.request import PyramidRequest
+from tilebrot_service.render.settled import settled
 from tilebrot_service.schemas.base import field_names, printable
 from tilebrot_service.schemas.elements import RGBA8, pack_element
 from tilebrot_service.schemas.limits import Limits
@@ -22,28 +23,28 @@ VERSION = "1"
 
 _HOME_REGION = {"re": 0, "im": 0, "span": 4}
 _LONGEST_QUERY = 2**17  # bytes: more than the digits that a request line of 64 KiB can hold
+_LONGEST_ID = 65_000  # leaves room in a request line for the rest of a link
 _MOST_FIELDS = 100
 
 
-def write_id(request: PyramidRequest) -> str:
+def write_id(asked: PyramidRequest, summary: Summary | None = None) -> str:
     """Requests for the same pyramid get the same id, however they are spelt."""
+    request = settled(asked, summary, one_view=False)
     fields = request.model_dump(mode="json", exclude_defaults=True, exclude={"region", "value"})
     fields |= request.square.model_dump(mode="json", exclude_defaults=True)
-    fields["palette"] = _palette_text(request.palette or DEFAULT_PALETTE)  # always, since the default may change
-    if request.inside_value:
-        fields["insideValue"] = pack_element(request.inside_value, RGBA8, "insideValue").hex()
+    fields["palette"] = fields["palette"].replace(",", " ")  # a space takes one character in a query
+    for name in fields.keys() & {"insideValue", "undecidedValue"}:
+        fields[name] = pack_element(fields[name], RGBA8, name).hex()
     if request.local_size:
         fields["localSize"] = "x".join(map(str, request.local_size))
     query = urlencode(sorted(field for field in fields.items() if field[1] != ""))
     # Digits are random, so looking for repeats in them only makes the stream longer.
     deflater = zlib.compressobj(strategy=zlib.Z_HUFFMAN_ONLY)
     stream = deflater.compress(query.encode()) + deflater.flush()
-    return VERSION + base64.urlsafe_b64encode(stream).decode().rstrip("=")
-
-
-def _palette_text(palette: str) -> str:
-    name = palette.strip().lower()
-    return name if name in BUILTIN else " ".join(hex_colors(resolve_palette(palette)))
+    id = VERSION + base64.urlsafe_b64encode(stream).decode().rstrip("=")
+    if len(id) > _LONGEST_ID:
+        raise RefusedError("region", "makes links too long for a URL, with the other fields; give fewer digits")
+    return id
 
 
 def read_id(text: str, limits: Limits) -> PyramidRequest:

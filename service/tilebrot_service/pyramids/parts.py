@@ -45,7 +45,7 @@ def _plan(pyramid: Pyramid, picture: Picture) -> Plan:
     plan = make_plan(pyramid.request, descriptor, format, border, pyramid.limits, tile=True)
     if retouch is None:
         return plan
-    transparent = not plan.template.inside.endswith(b"\xff")
+    transparent = plan.transparent
     encoder = PillowEncoder(format, descriptor.rows, descriptor.columns, transparent, retouch)
     template = plan.template._replace(packing=encoder.packing)
     return plan._replace(template=template, encoder=encoder, digest=plan.digest + repr(retouch).encode())

@@ -4,6 +4,7 @@ import json
 import time
 
 from tilebrot_gpu.job import DataType, Strides, Summary
+from tilebrot_service.schemas.colors import curve_text
 from tilebrot_service.schemas.descriptor import Descriptor
 
 Header = tuple[bytes, bytes]
@@ -34,6 +35,8 @@ def render_headers(summary: Summary) -> Headers:
     headers.append((b"x-undecided-pixels", b"%d" % summary.undecided_pixels))
     if summary.color_period is not None:
         headers.append((b"x-color-period", b"%r" % float(summary.color_period)))
+    if summary.color_curve:
+        headers.append((b"x-color-curve", curve_text(summary.color_curve).encode()))
     return headers
 
 

@@ -3,14 +3,28 @@
 import hashlib
 import importlib.metadata
 import math
+from collections.abc import Mapping
 from functools import cache
+from itertools import pairwise
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from tilebrot_gpu.errors import RefusedError
-from tilebrot_gpu.job import Auto, Border, Coloring, DataType, Formula, RenderJob, Strides, Value, Window, element_bytes
+from tilebrot_gpu.job import (
+    Auto,
+    Border,
+    Coloring,
+    ColorMapping,
+    DataType,
+    Formula,
+    RenderJob,
+    Strides,
+    Value,
+    Window,
+    element_bytes,
+)
 from tilebrot_gpu.version import renderer_version, source_digest
 from tilebrot_gpu.view import View
 from tilebrot_service import formats
@@ -31,7 +45,7 @@ from tilebrot_service.schemas.window import WindowFields
 DEFAULT_TYPES: dict[Value, DataType] = {"count": "int32", "smooth": "float64", "distance": "float32", "color": "rgba8"}
 MOST_SMOOTH_IN_FLOAT16 = 65_000
 MOST_SAMPLES_IN_A_ROW = 2**20  # a device takes whole rows, and must have room for one
-FEW_REGIONS = 16
+FEW_MATRICES = 16
 
 _DEFAULT_INSIDE = {"smooth": "inf", "distance": "0", "color": "000000"}
 
@@ -46,25 +60,52 @@ class Plan(NamedTuple):
     headers: Headers  # those that are known before rendering
     digest: bytes  # of everything here that decides the answer
 
+    @property
+    def transparent(self) -> bool:
+        return _transparent(self.template.inside, self.template.undecided, self.template.border.element)
+
     def job(self, *views: View) -> RenderJob:
         return RenderJob(views, *self.template[1:])
 
 
 def plan_request(request: RenderRequest, limits: Limits = DEFAULT_LIMITS) -> tuple[Plan, RenderJob]:
-    regions = request.region if isinstance(request.region, list) else [request.region]
-    batch = len(regions) if isinstance(request.region, list) else None
-    plan = make_plan(
-        request, request.descriptor, request.format, request.border, limits, batch=batch, window=request.window
-    )
+    batch = _batch_length({"region": request.region, "juliaRe": request.julia_re, "juliaIm": request.julia_im})
+    plan = _plan_batch(request, batch, limits)
     rows, columns = _valid_size(request.descriptor, plan.template.border)
-    return plan, plan.job(*(region.view(rows, columns) for region in regions))
+    views = [region.view(rows, columns) for region in _listed(request.region)]
+    job = plan.job(*views * ((batch or 1) // len(views)))
+    if batch and (isinstance(request.julia_re, list) or isinstance(request.julia_im, list)):
+        parts = _listed(request.julia_re, batch), _listed(request.julia_im, batch)
+        job = job._replace(julia_constants=tuple(zip(*parts, strict=True)))
+    return plan, job
 
 
 def check_batch(body: object, limits: Limits) -> None:
-    """Checks a long batch by its first region, so that one past a limit is refused before all the others are read."""
-    if isinstance(body, dict) and isinstance(regions := body.get("region"), list) and len(regions) > FEW_REGIONS:
-        first = RenderRequest.read(body | {"region": regions[:1]}, limits)
-        make_plan(first, first.descriptor, first.format, first.border, limits, batch=len(regions), window=first.window)
+    """Checks a long batch by its first matrix, so that one past a limit is refused before all the others are read."""
+    if isinstance(body, dict):
+        lists = {name: body[name] for name in ("region", "juliaRe", "juliaIm") if isinstance(body.get(name), list)}
+        if max(map(len, lists.values()), default=0) > FEW_MATRICES:
+            first = RenderRequest.read(body | {name: items[:1] for name, items in lists.items()}, limits)
+            _plan_batch(first, _batch_length(lists), limits)
+
+
+def _batch_length(fields: Mapping[str, object]) -> int | None:
+    """None if no field is a list."""
+    lengths = [(name, len(value)) for name, value in fields.items() if isinstance(value, list)]
+    for (first, wanted), (name, length) in pairwise(lengths):
+        if length != wanted:
+            raise RefusedError(name, f"has {length:,} items, but {first} has {wanted:,}; give as many, or no list")
+    return lengths[0][1] if lengths else None
+
+
+def _listed(value: Any, length: int = 1) -> list[Any]:
+    return value if isinstance(value, list) else [value] * length
+
+
+def _plan_batch(request: RenderRequest, batch: int | None, limits: Limits) -> Plan:
+    return make_plan(
+        request, request.descriptor, request.format, request.border, limits, batch=batch, window=request.window
+    )
 
 
 def make_plan(
@@ -78,7 +119,7 @@ def make_plan(
     window: WindowFields | None = None,
     tile: bool = False,
 ) -> Plan:
-    """`batch` is the length of a list of regions. A `tile` must meet its neighbours with no seam."""
+    """`batch` is the length of a request's lists. A `tile` must meet its neighbours with no seam."""
     matrices, whole, part = batch or 1, descriptor, window.within(descriptor) if window else None
     if part:
         descriptor = whole.model_copy(update={"rows": part.rows, "columns": part.columns})
@@ -88,12 +129,13 @@ def make_plan(
     samples = _count_samples(descriptor, matrices, fields.antialias, limits, "window" if part else "descriptor")
     limit = _iteration_limit(fields, value, data_type, limits, tile)
     inside = _inside(fields, value, data_type, limit)
+    undecided = _undecided(fields, data_type)
     frame = border.for_elements(numpy_type(data_type)) if border else Border()
     valid_area = _valid_area(whole, frame, part)
 
     strides = descriptor.strides(element_bytes(data_type))
     _check_output(descriptor, matrices * strides.matrix_bytes, limits)
-    transparent = any(element[3:] != b"\xff" for element in (inside, frame.element) if element)
+    transparent = _transparent(inside, undecided, frame.element)
     encoder = _encoder(format, descriptor, data_type, strides, batch, transparent)
     template = RenderJob(
         views=(),
@@ -110,6 +152,7 @@ def make_plan(
         device=fields.device or None,
         local_size=fields.local_size,
         window=part,
+        undecided=undecided,
     )
 
     headers = [(b"content-type", MEDIA_TYPES[format].encode())]
@@ -150,11 +193,13 @@ def _value_and_type(fields: RenderFields, descriptor: Descriptor, format: Format
 
 def _check_format(format: Format, descriptor: Descriptor, matrices: int) -> None:
     if descriptor.matrices not in (None, matrices):
-        raise RefusedError("descriptor.matrices", f"must be {matrices}, the number of regions, or be left out")
+        raise RefusedError(
+            "descriptor.matrices", f"must be {matrices}, the length of the request's lists, or be left out"
+        )
     if format != "raw" and (field := descriptor.stride_field):
         raise RefusedError(f"descriptor.{field}", f"strides are for the format raw, not {format}")
     if format in PICTURE_FORMATS and matrices > 1:
-        raise RefusedError("format", f"{format} holds one matrix; for a list of {matrices} regions, use raw or npy")
+        raise RefusedError("format", f"{format} holds one matrix; for a batch of {matrices}, use raw or npy")
     if format in LONGEST_SIDES and max(descriptor.rows, descriptor.columns) > LONGEST_SIDES[format]:
         raise RefusedError("format", f"{format} holds at most {LONGEST_SIDES[format]:,} pixels a side; use png")
 
@@ -216,6 +261,15 @@ def _inside(fields: RenderFields, value: Value, data_type: DataType, limit: int 
     return pack_element(text, dtype, "insideValue")
 
 
+def _undecided(fields: RenderFields, data_type: DataType) -> bytes | None:
+    text = fields.undecided_value
+    return None if text is None else pack_element(text, numpy_type(data_type), "undecidedValue")
+
+
+def _transparent(*colors: bytes | None) -> bool:
+    return any(color[3:] != b"\xff" for color in colors if color)
+
+
 def _valid_size(descriptor: Descriptor, border: Border) -> tuple[int, int]:
     rows, columns = descriptor.rows - border.top - border.bottom, descriptor.columns - border.left - border.right
     if rows < 1 or columns < 1:
@@ -236,7 +290,7 @@ def _valid_area(descriptor: Descriptor, border: Border, window: Window | None) -
 
 
 def _formula(fields: RenderFields) -> Formula:
-    re, im = fields.julia_re, fields.julia_im
+    re, im = _listed(fields.julia_re)[0], _listed(fields.julia_im)[0]
     if (re is None) != (im is None):
         raise RefusedError("juliaRe" if re is None else "juliaIm", "is required too: a Julia constant has two parts")
     return Formula(program_of(fields.formula, fields.power), None if re is None else (re, im), fields.escape_radius)
@@ -247,13 +301,24 @@ def _coloring(fields: RenderFields, value: Value, tile: bool) -> Coloring | None
         palette = resolve_palette(DEFAULT_PALETTE if fields.palette is None else fields.palette)
     except ValueError as error:
         raise RefusedError("palette", str(error)) from None
-    if tile and fields.color_period == "fit":
-        raise RefusedError("colorPeriod", "fit would leave seams between tiles; send a render's X-Color-Period instead")
+    mapping = _color_mapping(fields, tile)
     if value == "color":
-        return Coloring(palette, fields.color_period, fields.color_offset % 1, fields.shading, fields.antialias)
+        light = fields.light_angle % 360, fields.shading_strength
+        return Coloring(palette, mapping, fields.color_offset % 1, fields.shading, fields.antialias, *light)
     if fields.antialias > 1:
         raise RefusedError("antialias", f"averages colours only; for {value} leave it out, or ask for more pixels")
     return None
+
+
+def _color_mapping(fields: RenderFields, tile: bool) -> ColorMapping:
+    if fields.color_period and fields.color_curve:
+        raise RefusedError("colorCurve", "takes the place of colorPeriod; give only one of them")
+    mapping = fields.color_period or fields.color_curve
+    if tile and isinstance(mapping, str):
+        instead = "X-Color-Period as colorPeriod" if mapping == "fit" else "X-Color-Curve as colorCurve"
+        field = "colorPeriod" if fields.color_period else "colorCurve"
+        raise RefusedError(field, f"{mapping} would leave seams between tiles; send a render's {instead} instead")
+    return mapping
 
 
 def _encoder(

@@ -3,6 +3,7 @@
 from fastapi import APIRouter, Request
 from gmpy2 import mpq
 
+from tilebrot_gpu.job import Summary
 from tilebrot_gpu.view import View
 from tilebrot_service.http.openapi import json_body
 from tilebrot_service.http.requests import read_json
@@ -27,17 +28,17 @@ _FAR_OUTSIDE = View(mpq(1000), mpq(1000), mpq(1), mpq(1))
 async def make_pyramid(request: Request) -> PyramidLinks:
     """The image is 2^30 pixels a side. Nothing is stored: the links hold the whole request, and never expire."""
     service = service_of(request)
-    id = write_id(await _settled(service, await read_json(request, PyramidRequest)))
+    asked = await read_json(request, PyramidRequest)
+    id = write_id(asked, await _trial(service, asked))
     Pyramid(read_id(id, service.settings), service.settings)  # refuses here what every link would refuse later
     return links_to(request, id)
 
 
-async def _settled(service: Service, asked: PyramidRequest) -> PyramidRequest:
-    """The request, checked, and with one number in place of fit so that all tiles share it."""
+async def _trial(service: Service, asked: PyramidRequest) -> Summary | None:
+    """Checks the request, and renders its first tile if all tiles must share what fit or equalize finds there."""
     plan = make_plan(asked, Descriptor(rows=TILE, columns=TILE), "png", None, service.settings)
-    if asked.color_period == "fit":
-        _, summary = await service.renderer.render(plan, plan.job(asked.square.view(TILE, TILE)))
-        return asked.model_copy(update={"color_period": summary.color_period})
+    if isinstance(asked.color_period or asked.color_curve, str):
+        return (await service.renderer.render(plan, plan.job(asked.square.view(TILE, TILE))))[1]
     if asked.device or asked.local_size:  # only a device can check these
         await service.renderer.render(plan, plan.job(_FAR_OUTSIDE))
-    return asked
+    return None

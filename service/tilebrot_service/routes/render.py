@@ -2,20 +2,23 @@
 
 from fastapi import APIRouter, Request, Response
 
-from tilebrot_gpu.job import Summary
 from tilebrot_service.formats import MEDIA_TYPES
 from tilebrot_service.formats.png import request_chunk
 from tilebrot_service.http.openapi import RENDER_HEADERS, binary_responses, json_body
 from tilebrot_service.http.requests import read_json
 from tilebrot_service.http.responses import Answer
 from tilebrot_service.http.state import service_of
-from tilebrot_service.palettes import DEFAULT_PALETTE
 from tilebrot_service.render.headers import render_headers
 from tilebrot_service.render.plan import check_batch, plan_request
+from tilebrot_service.render.settled import portable_request
 from tilebrot_service.schemas.render import RenderRequest
 
 router = APIRouter(tags=["Rendering"])
 
+_FITTED_HEADERS = {
+    "X-Color-Period": "What fit came to; send it back as colorPeriod to pin it",
+    "X-Color-Curve": "What equalize came to, unless the picture is flat; send it back as colorCurve to pin it",
+}
 _EXAMPLES = {
     "A picture": {
         "region": {"re": "-0.7453", "im": "0.1127", "span": "0.005"},
@@ -51,7 +54,7 @@ _EXAMPLES = {
     responses=binary_responses(
         "The picture or the matrices",
         MEDIA_TYPES.values(),
-        RENDER_HEADERS | {"X-Color-Period": "What fit came to; send it back as colorPeriod to pin it"},
+        RENDER_HEADERS | _FITTED_HEADERS,
     ),
     openapi_extra=json_body(RenderRequest, _EXAMPLES),
 )
@@ -62,15 +65,5 @@ async def render(request: Request) -> Response:
     plan, job = plan_request(asked, service.settings)
     parts, summary = await service.renderer.render(plan, job)
     if plan.format == "png":
-        parts = [parts[0], request_chunk(_pinned(asked, summary)), *parts[1:]]
+        parts = [parts[0], request_chunk(portable_request(asked, summary)), *parts[1:]]
     return Answer(request, parts, plan.headers + render_headers(summary), summary)
-
-
-def _pinned(asked: RenderRequest, summary: Summary) -> dict[str, object]:
-    """The request that gives this picture anywhere: with its palette, numbers for auto and fit, and no device."""
-    fields = {name: value for name, value in asked.as_json().items() if name not in ("device", "localSize")}
-    if isinstance(fields["region"], list):
-        fields["region"] = fields["region"][0]
-    if asked.color_period == "fit":
-        fields["colorPeriod"] = summary.color_period
-    return {"palette": DEFAULT_PALETTE} | fields | {"maxIterations": summary.max_iterations}

@@ -79,6 +79,10 @@ def printable(value: object, most: int = 40) -> str:
     return text[:most].encode(errors="replace").decode() + ("…" if len(text) > most else "")
 
 
+def is_word(value: object, word: str) -> bool:
+    return isinstance(value, str) and value.strip().lower() == word
+
+
 def any_case(**synonyms: str) -> BeforeValidator:
     """Lets a word from a fixed list be typed in any letter case, with outer spaces, or as one of its synonyms."""
 

@@ -3,32 +3,27 @@
 import re
 from typing import Annotated, Literal
 
-from pydantic import AfterValidator, BeforeValidator, Field, PlainValidator, WithJsonSchema
+from pydantic import AfterValidator, BeforeValidator, Discriminator, Field, PlainValidator, Tag, WithJsonSchema
 
 from tilebrot_gpu.errors import RefusedError
 from tilebrot_gpu.formulas.names import DEFAULT_FORMULA
 from tilebrot_gpu.formulas.program import LEAST_DEGREE, MOST_DEGREE, Program
 from tilebrot_gpu.formulas.text import read_formula, tidy_formula
-from tilebrot_gpu.job import MAX_ITERATIONS, Shading, Value
-from tilebrot_service.schemas.base import Model, any_case, printable
+from tilebrot_gpu.job import DEFAULT_LIGHT_ANGLE, MAX_ITERATIONS, Shading, Value
+from tilebrot_service.schemas.base import Model, any_case, is_word
 from tilebrot_service.schemas.border import BorderFields
+from tilebrot_service.schemas.colors import ColorCurve, ColorPeriod
 from tilebrot_service.schemas.descriptor import Descriptor
 from tilebrot_service.schemas.elements import Element
-from tilebrot_service.schemas.numbers import REAL, WHOLE, Coordinate, Positive, parse_integer, parse_real
+from tilebrot_service.schemas.numbers import REAL, WHOLE, Coordinate, Positive, parse_integer
 from tilebrot_service.schemas.region import Regions
 from tilebrot_service.schemas.window import WindowFields
 
 Format = Literal["png", "jpeg", "webp", "raw", "npy"]
 
-SHORTEST_PERIOD, LONGEST_PERIOD = 1e-3, 1e12
-
-
-def _is_word(value: object, word: str) -> bool:
-    return isinstance(value, str) and value.strip().lower() == word
-
 
 def _max_iterations(value: object) -> int | str:
-    if _is_word(value, "auto"):
+    if is_word(value, "auto"):
         return "auto"
     try:
         number = parse_integer(value)
@@ -36,14 +31,6 @@ def _max_iterations(value: object) -> int | str:
         raise ValueError(f"{error}; give auto, or a number from 1 to {MAX_ITERATIONS}") from None
     if not 1 <= number <= MAX_ITERATIONS:
         raise ValueError(f"must be auto, or from 1 to {MAX_ITERATIONS}, not {number}")
-    return number
-
-
-def _color_period(value: object) -> float | str:
-    if _is_word(value, "fit"):
-        return "fit"
-    if not SHORTEST_PERIOD <= (number := parse_real(value)) <= LONGEST_PERIOD:
-        raise ValueError(f"must be fit, or from {SHORTEST_PERIOD:g} to {LONGEST_PERIOD:g}, not {printable(value)}")
     return number
 
 
@@ -59,13 +46,6 @@ MaxIterations = Annotated[
     PlainValidator(_max_iterations),
     WithJsonSchema({"anyOf": [{"type": "integer", "minimum": 1, "maximum": MAX_ITERATIONS}, {"const": "auto"}]}),
 ]
-ColorPeriod = Annotated[
-    float | Literal["fit"],
-    PlainValidator(_color_period),
-    WithJsonSchema(
-        {"anyOf": [{"type": "number", "minimum": SHORTEST_PERIOD, "maximum": LONGEST_PERIOD}, {"const": "fit"}]}
-    ),
-]
 AnyFormat = Annotated[Format, any_case(jpg="jpeg")]
 Power = Annotated[int, Field(ge=LEAST_DEGREE, le=MOST_DEGREE), WHOLE]
 FormulaText = Annotated[
@@ -77,6 +57,11 @@ FormulaText = Annotated[
     AfterValidator(tidy_formula),
 ]
 LocalSize = Annotated[tuple[Positive, Positive], BeforeValidator(_local_size)]
+Coordinates = Annotated[
+    Annotated[Coordinate, Tag("<one>")]
+    | Annotated[list[Coordinate], Field(min_length=1, fail_fast=True), Tag("<list>")],
+    Discriminator(lambda value: "<list>" if isinstance(value, list) else "<one>"),
+]
 DeviceChoice = Annotated[
     Annotated[str, Field(max_length=200), AfterValidator(str.strip)] | None,
     Field(description="A key from /v1/devices. By default, the best device"),
@@ -105,14 +90,26 @@ class RenderFields(Model):
     inside_value: Element | None = Field(
         None, description="For points that do not escape: a number, inf, nan, or for colour rrggbb or rrggbbaa"
     )
+    undecided_value: Element | None = Field(
+        None, description="The same, for those that were not shown to be inside. By default, insideValue"
+    )
     palette: str | None = Field(
         None, max_length=16_384, description="A name from /v1/palettes, or hexadecimal colours with commas between"
     )
     color_period: ColorPeriod | None = Field(
         None, description="Iterations in one cycle of the palette, or on a render fit. By default, a fixed mapping"
     )
+    color_curve: ColorCurve | None = Field(
+        None,
+        description="In place of colorPeriod: increasing smooth values with commas between, "
+        "which lie evenly along one cycle; or on a render equalize",
+    )
     color_offset: Annotated[float, REAL] = Field(0.0, description="Shifts the palette, in cycles")
     shading: Annotated[Shading, any_case()] = "none"
+    light_angle: Annotated[float, REAL] = Field(
+        DEFAULT_LIGHT_ANGLE, description="Where relief is lit from, in degrees anticlockwise from the picture's right"
+    )
+    shading_strength: Annotated[float, Field(ge=0, le=2), REAL] = Field(1.0, description="How strong the shading is")
     antialias: Annotated[int, Field(ge=1, le=16), WHOLE] = Field(
         1, description="Averages n x n samples for each pixel's colour"
     )
@@ -122,6 +119,10 @@ class RenderFields(Model):
 
 class RenderRequest(RenderFields):
     region: Regions = Field(description="Where to draw. A list of regions gives one matrix each")
+    julia_re: Coordinates | None = Field(
+        None, description="With juliaIm, the constant c of a Julia set. Lists give one matrix for each constant"
+    )
+    julia_im: Coordinates | None = None
     descriptor: Descriptor
     format: AnyFormat | None = Field(
         None, description="By default raw if a stride is given, else npy if numbers are asked for, else png"

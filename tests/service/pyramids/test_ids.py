@@ -9,6 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from pydantic import ValidationError
 
+from tilebrot_gpu.errors import RefusedError
 from tilebrot_service.errors import ProblemError
 from tilebrot_service.pyramids.ids import read_id, write_id
 from tilebrot_service.pyramids.request import PyramidRequest
@@ -16,7 +17,7 @@ from tilebrot_service.runtime.connection import LONGEST_URL
 from tilebrot_service.schemas.limits import DEFAULT_LIMITS
 
 REGION = {"re": "-0.75", "im": "0.1", "span": "0.01"}
-EVERY_FIELD = {
+FIRST_FIELDS = {
     "region": {"re": "-1.25066", "im": "2.012e-20", "span": "1.7e-24", "rotation": 22.5, "mirror": True},
     "maxIterations": 12345,
     "escapeRadius": 1000.0,
@@ -31,6 +32,14 @@ EVERY_FIELD = {
     "antialias": 2,
     "device": "some-gpu",
     "localSize": [16, 4],
+}
+EVERY_FIELD = FIRST_FIELDS | {
+    "region": FIRST_FIELDS["region"] | {"stretch": 2.5, "stretchAngle": -30},
+    "formula": "burning-ship",
+    "undecidedValue": "ff000080",
+    "colorCurve": "-1,20.5,3e9",
+    "lightAngle": 10,
+    "shadingStrength": 0.5,
 }
 VERSION_1 = (
     "1eAEFwcFuwyAMANC_8aUKMhDoLv6AnTZ10-4WMZ0rAhGQrdrX7z2uU7koD3KQWmn9Lechk9BYFyC10vq7dG0b-atxATb50SQ02i7L_ThBRuJDb"
@@ -54,13 +63,14 @@ def assert_unknown(id):
 
 
 def test_an_id_of_version_1_opens_whole():
-    assert read_id(VERSION_1, DEFAULT_LIMITS) == PyramidRequest.read(EVERY_FIELD)
+    assert read_id(VERSION_1, DEFAULT_LIMITS) == PyramidRequest.read(FIRST_FIELDS)
 
 
 def test_what_version_1_leaves_out_keeps_its_meaning():
     request = read_id(forged(b"im=0&palette=dusk&re=0&span=1"), DEFAULT_LIMITS)
     assert (request.max_iterations, request.escape_radius, request.power, request.antialias) == ("auto", 256, 2, 1)
     assert (request.color_period, request.color_offset, request.shading) == (None, 0, "none")
+    assert (request.light_angle, request.shading_strength) == (135, 1)
     assert (request.region.rotation, request.region.mirror) == (0, False)
 
 
@@ -99,7 +109,7 @@ def test_the_longest_id_leaves_room_in_a_request_line():
     def number():
         return "0." + "".join(dice.choices("0123456789", k=DEFAULT_LIMITS.max_digits))
 
-    request = EVERY_FIELD | {
+    request = FIRST_FIELDS | {
         "region": {"re": number(), "im": number(), "span": number()},
         "juliaRe": number(),
         "juliaIm": number(),
@@ -108,6 +118,8 @@ def test_the_longest_id_leaves_room_in_a_request_line():
     id = id_of(request)
     assert len(id) < LONGEST_URL - 500
     assert read_id(id, DEFAULT_LIMITS) == PyramidRequest.read(request)
+    with pytest.raises(RefusedError, match="too long"):
+        id_of(request | {"colorCurve": sorted(dice.random() for _ in range(65))})
 
 
 def test_a_damaged_id_never_opens_as_another_pyramid():
