@@ -12,6 +12,10 @@ from tests.support.orbits import integer_orbit
 from tilebrot_gpu.job import Formula
 
 
+def region(re, im, span, **more):
+    return {"re": str(re), "im": str(im), "span": str(span), **more}
+
+
 def exact_escape(point, limit, bits, formula):
     """The count and the smooth value less the count, which is None for a point that does not escape."""
     power, julia, radius = formula.program.power, formula.julia, formula.escape_radius

@@ -27,6 +27,24 @@ def newton_step(c, period, power):
 
 
 @functools.cache
+def onto_boundary(point, count, formula, bits):
+    """The nearest point whose orbit lands right on the escape radius after so many steps, by Newton's method."""
+    power, julia, radius = formula.program.power, formula.julia, formula.escape_radius
+    with gmpy2.context(precision=bits):
+        point = mpc(*point)
+        for _ in range(100):
+            z, c, slope = point, mpc(*julia) if julia else point, 1
+            for _ in range(count):
+                raised = z if power == 2 else z ** (power - 1)
+                z, slope = raised * z + c, power * raised * slope + (not julia)
+            step = gmpy2.log(abs(z) / mpq(repr(radius))) * z / slope
+            point -= step
+            if abs(step) < 2.0 ** (-bits / 2):
+                return mpq(point.real), mpq(point.imag)
+    raise AssertionError("no boundary is near")
+
+
+@functools.cache
 def beside_minibrot(power, digits):
     """A point at the edge of a minibrot that lies about `10 ** -digits` from a tip of the set.
 

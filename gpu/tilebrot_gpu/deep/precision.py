@@ -4,34 +4,42 @@ import math
 from functools import lru_cache
 from typing import NamedTuple
 
-import numpy as np
-
 from tilebrot_gpu.job import Formula
 from tilebrot_gpu.view import View
 
 # A step errs by a few units in the last place, which is as if c had moved that far. At these pixel spacings that is
 # under a five-hundredth of a pixel. Tiles of 512 pixels come to the first at z = 33.
 FINEST_IN_DOUBLES, FINEST_IN_PAIRS = 2.0**-40, 2.0**-33
+ROUNDINGS_A_PIXEL = 2**13  # at those spacings
+ALLOWANCE = 1 / 100  # of a pixel
 
 TRIAL_STEPS = 8192
+SETTLED = 1e-12  # no channel shrinks errors this much within the trial, so the orbit has fallen into a cycle
+HOPELESS = 1e15  # magnified this much, a rounding decides where the orbit goes
+SLOW_LAPS = 1e8  # an orbit that magnifies this much may have laps too long for the trial to see it slow down
+SIMPLE_DENOMINATOR = 2**10  # such a constant is on a cusp, as 0.25 and -0.75 are, or too far off it to creep
 
 
 class _CriticalOrbit(NamedTuple):
-    magnification: float  # the most by which it enlarges an error in its first step or in c
-    creeps: bool  # it spends thousands of steps in a channel, where the rounding of c adds up
+    """What the orbit of 0 does to roundings, its constant's too. Every orbit that loses detail follows it a while."""
+
+    magnification: float  # the most by which it enlarges them, against the room that it has
+    lag: float  # how many of them it takes to move its first step as far as they all do
+    creeps: bool = False  # it is still in a slow channel when the trial ends, so both figures go on growing
 
 
 def needs_reference(view: View, rows: int, columns: int, formula: Formula, pairs: bool) -> bool:
     spacing, power = float(view.spacing), formula.program.power
     finest = (FINEST_IN_PAIRS if pairs else FINEST_IN_DOUBLES) * power / 2
     if formula.julia is not None:
-        constant = complex(*map(float, formula.julia))
-        critical = _critical_orbit(constant, power)
-        if critical.creeps and tuple(map(float, map(np.float32, (constant.real, constant.imag)))) != formula.julia:
+        # Here a rounding is no move of the pixel's constant, but one of its orbit.
+        critical = _critical_orbit(complex(*map(float, formula.julia)), power, formula.escape_radius)
+        if critical.creeps and any(SIMPLE_DENOMINATOR % part.denominator for part in formula.julia):
             return True
-        # Near 0 and its preimages, a step shrinks a pixel to its own size to the power. Rounding hides that much
-        # detail, and the orbit of 0 then enlarges the loss.
-        finest = min(finest * critical.magnification, finest ** (1 / power))
+        # Near 0 and its preimages, a step shrinks the allowance to its own size to the power. Above this spacing
+        # roundings hide nothing even there, however much the orbit then enlarges them.
+        always_safe = (finest / ROUNDINGS_A_PIXEL * critical.lag) ** (1 / power) / ALLOWANCE
+        finest = min(finest * critical.magnification, always_safe)
     if spacing >= finest * 2**23:  # no point is that far out
         return False
     farthest = max(max(abs(view.re) + abs(re), abs(view.im) + abs(im)) for re, im in view.corners(rows, columns))
@@ -39,14 +47,20 @@ def needs_reference(view: View, rows: int, columns: int, formula: Formula, pairs
 
 
 @lru_cache(maxsize=256)
-def _critical_orbit(constant: complex, power: int) -> _CriticalOrbit:
-    z, by_z, by_c, most = constant, 1.0, 1 + 0j, 1.0
-    for _ in range(TRIAL_STEPS):
-        if abs(z) > 2 or by_z < 1e-12 * most:  # it escapes, or has settled into a cycle
-            return _CriticalOrbit(most, False)
-        if most > 1e15:
-            return _CriticalOrbit(math.inf, False)
-        slope = power * z ** (power - 1)
-        by_z, by_c, z = by_z * abs(slope), by_c * slope + 1, z**power + constant
-        most = max(most, by_z, abs(by_c))
-    return _CriticalOrbit(most, by_z < 1e-3)
+def _critical_orbit(constant: complex, power: int, radius: float) -> _CriticalOrbit:
+    # `gain` enlarges an error in the first step, and `errors` sums what becomes of one in every step.
+    z, gain, errors, most, lag = constant, 1.0, 1.0, 1.0, 1.0
+    highest_gains = [0.0, 0.0]  # in each half of the trial
+    for step in range(TRIAL_STEPS):
+        size = abs(z)
+        room = abs(size - radius) / radius  # on the radius itself, the least error changes the count
+        most, lag = max(most, errors / max(size, 1) / max(room, 1 / HOPELESS)), max(lag, errors / max(gain, 1))
+        if most >= HOPELESS:
+            return _CriticalOrbit(math.inf, lag)
+        if size >= radius or gain < SETTLED:
+            return _CriticalOrbit(most, lag)
+        half = 2 * step // TRIAL_STEPS
+        highest_gains[half] = max(highest_gains[half], gain)
+        slope = power * size ** (power - 1)
+        gain, errors, z = gain * slope, errors * slope + 1, z**power + constant
+    return _CriticalOrbit(most, lag, highest_gains[1] < highest_gains[0] / 8 or most > SLOW_LAPS)

@@ -55,6 +55,7 @@ class Reference(NamedTuple):
     orbits: tuple[StoredOrbit, ...]
     re: mpq
     im: mpq
+    margins: tuple[bytes, ...] = ()  # for each orbit, once they are known to be needed; see edges.py
 
     @property
     def reach(self) -> int:

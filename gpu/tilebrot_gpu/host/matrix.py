@@ -6,6 +6,7 @@ from collections.abc import Awaitable, Callable
 
 from gmpy2 import mpq
 
+from tilebrot_gpu.deep.edges import Edges, Margins, margins_of
 from tilebrot_gpu.deep.precision import needs_reference
 from tilebrot_gpu.deep.stored import Reference
 from tilebrot_gpu.host.bands import Cuts, sampled_area
@@ -27,7 +28,7 @@ class Matrix:
             down = 2 * top + rows - (job.border.top + job.rows - job.border.bottom)
             view = view.moved(mpq(right, 2), mpq(down, 2))
         self._area = view, rows, columns  # what the reference must serve
-        self._reference: Reference | None = None
+        self._held: Margins | None = None  # the reference, and its margins if it needs any
         self._lock = asyncio.Lock() if self.deep else None
 
     async def reference(self, iterations: int, get: GetReference, summary: Summary) -> Reference | None:
@@ -35,11 +36,18 @@ class Matrix:
         if self._lock is None:
             return None
         async with self._lock:
-            if self._reference is None or self._reference.reach < iterations:
+            if self._held is None or self._held.reference.reach < iterations:
                 start = time.perf_counter()
-                self._reference = await get(*self._area, self.formula, iterations)
+                reference = await get(*self._area, self.formula, iterations)
+                self._held = margins_of(reference, self.formula, self._area[0].depth)
                 summary.orbit_seconds += time.perf_counter() - start
-            return self._reference
+            return self._held.reference
+
+    async def measure_edges(self, reference: Reference, edges: Edges, summary: Summary) -> None:
+        if self._held and self._held.reference == reference:
+            start = time.perf_counter()
+            await self._held.measure(edges)
+            summary.orbit_seconds += time.perf_counter() - start
 
     def forget_reference(self) -> None:
-        self._reference = None
+        self._held = None

@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from functools import cache
 from typing import TypeVar
 
+from tilebrot_gpu.deep.edges import UnmeasuredEdgesError
 from tilebrot_gpu.deep.stored import LostReferenceError, Reference
 from tilebrot_gpu.errors import RefusedError
 from tilebrot_gpu.host.bands import BAND_BYTES, PIECE_SAMPLES, Cut, cuts_of
@@ -121,6 +122,10 @@ class Rendering:
         highest = auto_limit.highest_rung(reference.reach, ceiling) if reference else ceiling
         try:
             band = await self._worker.run(self._piece(job, view, matrix.formula, part, limit, highest, reference))
+        except UnmeasuredEdgesError as unmeasured:
+            assert reference
+            await matrix.measure_edges(reference, unmeasured.args[0], self.summary)
+            return await self._run(job, view, matrix, part, limit, ceiling, retry)
         except LostReferenceError:
             if not retry:
                 raise

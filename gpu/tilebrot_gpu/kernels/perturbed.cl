@@ -21,15 +21,14 @@ INLINE Complex offsets_of(global const Grid *grid, ints columns, ints rows)
 }
 
 INLINE Scene scene_of(global const Grid *grid, Complex offset, global const Point *points, global const Skip *skips,
-                      Reference reference)
+                      global const Edge *edges, Reference reference)
 {
     int octave = octave_of(greatest(size_of(complex_rounded(offset))));
     coarse1 shrink = power_of_two(-octave);
     Scene scene = {
-        points, skips, reference, complex_scaled(offset, shrink), grid->pixel * shrink, grid->exponent + octave,
+        points, skips, edges, reference, complex_scaled(offset, shrink), grid->pixel * shrink, grid->exponent + octave,
+        spread(grid->escape_norm),
     };
-    // The margin keeps in the orbits near -2, whose |z| is below a radius of 2 by less than the arithmetic can show.
-    scene.escape_norm = sum(spread(grid->escape_norm), scaled(spread(grid->escape_norm), PAIRS ? 0x1p-44f : 0x1p-50f));
 
     // A relative error e in delta is a move of e times the distance to the reference or, after a rebase at the end of
     // a periodic orbit, to its nucleus. A skip may move a sample by 2^-13 pixel, so the 64 of a pass stay within 1/100.
@@ -124,7 +123,8 @@ INLINE Finish finish_swarm(const Swarm *swarm, const Scene *scene, global const 
 }
 
 KERNEL_BODY void iterate_block(global Piece *piece, global ulong *memory, global const Point *points,
-                               global const Skip *skips, Reference reference, int block_column, int block_row)
+                               global const Skip *skips, global const Edge *edges, Reference reference,
+                               int block_column, int block_row)
 {
     global const Grid *grid = &piece->grid;
     int width = grid->columns, left = block_column * BLOCK_COLUMNS, top = block_row * BLOCK_ROWS;
@@ -143,7 +143,7 @@ KERNEL_BODY void iterate_block(global Piece *piece, global ulong *memory, global
             pending |= outcomes[lane_of(int, samples, lane)].count == UNFINISHED;
         if (!pending) return;
     }
-    const Scene scene = scene_of(grid, offsets_of(grid, columns, rows), points, skips, reference);
+    const Scene scene = scene_of(grid, offsets_of(grid, columns, rows), points, skips, edges, reference);
     Swarm swarm;
     if (piece->slice.resumed) swarm = *saved;
     else begin(&swarm, &scene, present);
@@ -174,7 +174,8 @@ KERNEL_BODY void iterate_block(global Piece *piece, global ulong *memory, global
 }
 
 kernel void iterate(global Piece *pieces, global ulong *memory, global const Point *points, global const Skip *skips,
-                    Reference reference)
+                    global const Edge *edges, Reference reference)
 {
-    iterate_block(pieces + get_global_id(2), memory, points, skips, reference, get_global_id(0), get_global_id(1));
+    iterate_block(pieces + get_global_id(2), memory, points, skips, edges, reference,
+                  get_global_id(0), get_global_id(1));
 }

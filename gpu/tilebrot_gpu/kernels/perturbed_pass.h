@@ -25,23 +25,29 @@ typedef struct {
     uint clock; // steps and skips of all passes
 } Swarm;
 
+// A point so near the escape radius that its rounding could hide on which side a sample lies; see deep/edges.py.
+typedef struct {
+    real1 margin; // (|Z|^2 - radius^2) / 2 there, in units of 2^exponent
+    int exponent, index;
+} Edge;
+
 // The points are those of the orbit of 0 and then, for a Julia set, those of the orbit that samples start on.
 typedef struct {
-    // The edge is a point so near the escape radius that its rounding could hide on which side a sample lies.
-    real1 margin; // (|Z|^2 - radius^2) / 2 there, in units of 2^margin_exponent
-    int margin_exponent;
-    int edge, home_end, start, end; // indices
+    int edges;                      // how many there are, in order of their indices
+    int home_end, start, end;       // indices
     int capped;                     // whether an orbit neither escapes nor returns to 0
     float peak;                     // the largest |Z| or |C| that a skip passes
     float nucleus;                  // log2 of the distance to the point for which a periodic orbit would end on 0
 } Reference;
 
-#define LOG_OFFSET 1.5f // of the largest that a Scene's offset can be
+#define LOG_OFFSET 1.5f          // of the largest that a Scene's offset can be
+#define DOUBTFUL_EXCESS 0x1p-40f // of |z|^2 over radius^2, as a share of it: rounding could give a smaller one either sign
 
 // What stays fixed while a work-item runs.
 typedef struct {
     global const Point *points;
     global const Skip *skips;
+    global const Edge *edges;
     Reference reference;
     Complex offset; // from the reference point
     coarse1 pixel;
@@ -121,11 +127,22 @@ INLINE void rebase(Swarm *swarm, Pass *pass, mask lanes, Place place)
     drop_out(swarm, pass, lanes, place.z, derivative, place.exponent, 0);
 }
 
-// The same as |z| >= radius, with nothing large in the sum.
-INLINE mask beyond_edge(const Scene *scene, const Pass *pass)
+// The edge at this index, or null.
+INLINE global const Edge *edge_at(const Scene *scene, int index)
 {
-    coarse1 to_delta = power_of_two(min(scene->reference.margin_exponent - pass->exponent, 60));
-    real margin = scaled(spread(scene->reference.margin), to_delta);
+    int low = 0, high = scene->reference.edges;
+    while (high - low > 1) {
+        int middle = low + (high - low) / 2;
+        if (scene->edges[middle].index <= index) low = middle;
+        else high = middle;
+    }
+    return high && scene->edges[low].index == index ? scene->edges + low : 0;
+}
+
+// The same as |z| >= radius, with nothing large in the sum.
+INLINE mask beyond_edge(const Scene *scene, const Pass *pass, global const Edge *edge)
+{
+    real margin = scaled(spread(edge->margin), power_of_two(min(edge->exponent - pass->exponent, 60)));
     Complex delta = pass->delta, reference = value_at(scene->points + pass->index, 0);
     Complex midway = complex_scaled_plus(delta, power_of_two(min(pass->exponent, 60) - 1), reference);
     return !below(product_plus(midway.x, delta.x, product_plus(midway.y, delta.y, margin)), exactly(0));
@@ -134,7 +151,13 @@ INLINE mask beyond_edge(const Scene *scene, const Pass *pass)
 // `last` is the pass one step earlier, and `last_z` its z.
 INLINE void drop_escaped(Swarm *swarm, const Scene *scene, Pass *pass, Complex z, const Pass *last, Complex last_z)
 {
-    mask lanes = pass->index == scene->reference.edge ? beyond_edge(scene, pass) : !below(norm(z), scene->escape_norm);
+    coarse excess = rounded(difference(norm(z), scene->escape_norm));
+    mask lanes = !(excess < 0);
+    if (scene->reference.edges) {
+        mask doubtful = pass->lanes & (fabs(excess) < rounded(scene->escape_norm) * DOUBTFUL_EXCESS);
+        global const Edge *edge = some(doubtful) ? edge_at(scene, pass->index) : 0;
+        if (edge) lanes = doubtful ? beyond_edge(scene, pass, edge) : lanes;
+    }
     lanes &= pass->lanes;
     if (some(lanes)) drop_out(swarm, pass, lanes, last_z, last->derivative, last->exponent, ESCAPED);
 }

@@ -41,7 +41,6 @@ INLINE bool plain_steps(Swarm *swarm, const Scene *scene, Pass *pass)
     Complex dc = complex_scaled(scene->offset, unit);
     coarse near_escape = rounded(scene->escape_norm) * (1 - 0x1p-20f);
     int stop = now.index + min(now.stop - now.index, (int)(now.most_steps - now.steps));
-    if (now.index < scene->reference.edge) stop = min(stop, scene->reference.edge - 1);
 
     global const Point *point = scene->points + now.index;
     for (Place from = place_in(scene, &now, 0); now.index < stop && is_plain(point + 1); point++) {

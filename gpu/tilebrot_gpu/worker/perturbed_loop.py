@@ -5,14 +5,13 @@ from collections import OrderedDict
 from collections.abc import Hashable, Mapping, Sequence
 from typing import Any, NamedTuple
 
-import gmpy2
 import numpy as np
 import pyopencl as cl
-from gmpy2 import mpc, mpq
 from numpy.typing import NDArray
 
+from tilebrot_gpu.deep.edges import EDGE, UnmeasuredEdgesError, find_edges
 from tilebrot_gpu.deep.orbit import FARTHEST_PIXELS
-from tilebrot_gpu.deep.skips import SKIP, WIDEST
+from tilebrot_gpu.deep.skips import WIDEST
 from tilebrot_gpu.deep.skips_series import ORDER
 from tilebrot_gpu.deep.stored import Reference
 from tilebrot_gpu.errors import RefusedError
@@ -27,15 +26,13 @@ STATE_BYTES = 96
 KEPT_BYTES = 2**28  # of references on the device, besides the one in use
 KEPT_REFERENCES = 256
 
-EDGE_WIDTH = 2.0**-18  # a view that straddles the radius from further off has pixels far larger than any rounding
-EDGE_EFFORT = 2**26  # steps times bits: some hundredths of a second, since the device waits meanwhile
-
-REFERENCE = Struct("perturbed_pass.h", "Reference").dtype
+REFERENCE = Struct("perturbed_pass.h", "Reference")
 
 
 class _Arguments(NamedTuple):
     points: cl.Buffer
     skips: cl.Buffer
+    edges: cl.Buffer
     header: bytes
 
 
@@ -79,7 +76,7 @@ class PerturbedLoop(Loop):
 
     def _upload(self, queue: cl.CommandQueue, reference: Reference, formula: Formula) -> _Arguments:
         tables = [stored.load() for stored in reversed(reference.orbits)]  # the orbit of 0 first
-        points, skips = tables[0]["points"], tables[0]["skips"]
+        points, skips, edges = tables[0]["points"], tables[0]["skips"], _edges(reference, tables, formula)
         if len(tables) > 1:
             points, skips = (np.concatenate([each[name] for each in tables]) for name in ("points", "skips"))
             points["skips"][len(tables[0]["points"]) :] += len(tables[0]["skips"])
@@ -88,10 +85,10 @@ class PerturbedLoop(Loop):
 
         def buffer(records: NDArray[np.void]) -> cl.Buffer:
             flags = cl.mem_flags.READ_ONLY | cl.mem_flags.COPY_HOST_PTR
-            return cl.Buffer(queue.context, flags, hostbuf=self._as_reals(records))
+            content = records if len(records) else np.zeros(1, records.dtype)  # no buffer may be empty
+            return cl.Buffer(queue.context, flags, hostbuf=self._as_reals(content))
 
-        header = self._as_reals(_header(reference, tables, formula)).tobytes()
-        return _Arguments(buffer(points), buffer(skips if len(skips) else np.zeros(1, SKIP)), header)
+        return _Arguments(buffer(points), buffer(skips), buffer(edges), _header(reference, tables, len(edges)))
 
     def _as_reals(self, records: NDArray[np.void]) -> NDArray[np.void]:
         """The records in the device's arithmetic. Their doubles come before all other fields."""
@@ -108,38 +105,32 @@ class PerturbedLoop(Loop):
         return records
 
 
-def _header(reference: Reference, tables: Sequence[Tables], formula: Formula) -> NDArray[np.void]:
-    home_points, endings = tables[0]["points"], [stored.ending for stored in reference.orbits]
-    point = reference.re, reference.im
-    start, edge = 0, _edge(home_points, (mpq(0), mpq(0)), formula.julia or point, formula)
-    nucleus = _log_distance_to_nucleus(tables[0]) if endings == ["periodic"] else -math.inf
-    if formula.julia:
-        start = len(home_points)
-        if earlier := _edge(tables[1]["points"], point, formula.julia, formula):
-            edge = *earlier[:2], start + earlier[2]
-        if "periodic" in endings:
-            nucleus = math.inf
-    ends = len(home_points) - 2, start, start + len(tables[-1]["points"]) - 2
-    peak = max(each["peak"][0] for each in tables)
-    return np.array([(*(edge or (0, 0, -1)), *ends, "capped" in endings, peak, nucleus)], REFERENCE)
+def _header(reference: Reference, tables: Sequence[Tables], edges: int) -> bytes:
+    endings, home_points = [stored.ending for stored in reference.orbits], len(tables[0]["points"])
+    start, nucleus = 0, _log_distance_to_nucleus(tables[0]) if endings == ["periodic"] else -math.inf
+    if len(tables) > 1:
+        start, nucleus = home_points, math.inf if "periodic" in endings else -math.inf
+    return REFERENCE.pack(
+        edges=edges,
+        home_end=home_points - 2,
+        start=start,
+        end=start + len(tables[-1]["points"]) - 2,
+        capped="capped" in endings,
+        peak=max(each["peak"][0] for each in tables),
+        nucleus=nucleus,
+    )
 
 
-def _edge(
-    points: NDArray[np.void], start: tuple[mpq, mpq], constant: tuple[mpq, mpq], formula: Formula
-) -> tuple[float, int, int] | None:
-    """The orbit's first point on or past the escape radius, if it is on it: margin, its exponent, and index."""
-    bits = 128 + formula.program.power * max(part.denominator.bit_length() for part in (*start, *constant))
-    head = points[: min(EDGE_EFFORT // (bits + 1000), len(points) - 1)]
-    sizes = np.abs(head["z"]) * (np.abs(head["octave"]) < WIDEST) / formula.escape_radius
-    index = int((sizes > 1 - EDGE_WIDTH).argmax())
-    if abs(sizes[index] - 1) >= EDGE_WIDTH:
-        return None
-    with gmpy2.context(precision=bits):
-        z, c = mpc(*start), mpc(*constant)
-        for _ in range(index):
-            z = z**formula.program.power + c
-        exponent, margin = gmpy2.frexp((gmpy2.norm(z) - mpq(repr(formula.escape_radius)) ** 2) / 2)
-    return float(margin), exponent, index
+def _edges(reference: Reference, tables: Sequence[Tables], formula: Formula) -> NDArray[np.void]:
+    """Those of all the orbits, with indices as in the device's one array of points."""
+    if not reference.margins:
+        found = [find_edges(each, formula.escape_radius) for each in reversed(tables)]
+        if any(map(len, found)):
+            raise UnmeasuredEdgesError(found)
+        return np.empty(0, EDGE)
+    edges = np.frombuffer(b"".join(reversed(reference.margins)), EDGE).copy()
+    edges["index"][len(reference.margins[-1]) // EDGE.itemsize :] += len(tables[0]["points"])
+    return edges
 
 
 def _log_distance_to_nucleus(tables: Tables) -> float:

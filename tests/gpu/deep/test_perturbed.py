@@ -6,37 +6,17 @@ import numpy as np
 import pytest
 from gmpy2 import mpq
 
-from tests.support.deep import assert_exact
+from tests.support.deep import assert_exact, region
 from tests.support.oracles import tile_region
 from tests.support.orbits import beside_minibrot
-from tests.support.pool import job_of, renderer_on
-from tilebrot_gpu.devices.discovery import discover
+from tests.support.pool import job_of
 from tilebrot_gpu.formulas.program import plain_power
 from tilebrot_gpu.job import MAX_ITERATIONS, Auto, Formula
 
-DEVICES = discover()
-AS_GPU = DEVICES[0]._replace(type="gpu", key="as-gpu")  # one sample to a work-item, so that CI covers that shape
-SETUPS = [(device, "doubles") for device in DEVICES if device.doubles] + [(AS_GPU, "pairs")]
-SETUPS += [(device, "pairs") for device in DEVICES if device.type == "gpu"]
 ALL_VALUES = "count", "smooth", "distance"
 JULIA_OF_I = Formula(julia=(mpq(0), mpq(1)))
 SEAHORSE = "-0.743643887037158704752191506114774", "0.131825904205311970493132056385139"
 PERIOD_35 = "-1.0175834102207221814784526336e-13", "0.99999999999979607058197555384695442708856", "3.13e-25"
-
-
-@pytest.fixture(scope="module", params=SETUPS, ids=lambda setup: f"{setup[0].key}-{setup[1]}")
-def renderer(request, cache_dir, tmp_path_factory):
-    """It shares compiled kernels with the other tests, but makes its own orbits."""
-    device, arithmetic = request.param
-    folder = tmp_path_factory.mktemp("cache")
-    (cache_dir / "kernels").mkdir(exist_ok=True)
-    (folder / "kernels").symlink_to(cache_dir / "kernels")
-    with renderer_on(device, folder, arithmetic=arithmetic) as renderer:
-        yield renderer
-
-
-def region(re, im, span, **more):
-    return {"re": str(re), "im": str(im), "span": str(span), **more}
 
 
 # Where pairs and doubles give out, where plain steps begin, and where floats, doubles and their squares underflow.

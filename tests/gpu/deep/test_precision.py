@@ -48,3 +48,4 @@ def test_a_julia_set_through_its_critical_point_gives_out_sooner():
 
 def test_a_julia_set_with_a_slow_channel_needs_its_exact_constant():
     assert deep("0.01", julia=("0.2500000001", 0))
+    assert deep("0.01", julia=(mpq(1, 4) + mpq(1, 2**24), 0))  # a float holds it, but roundings add up all the same
