@@ -3,18 +3,19 @@
 import asyncio
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
 from functools import cache
-from typing import TypeVar
+from typing import Generic, NamedTuple, TypeVar
 
 from tilebrot_gpu.deep.edges import UnmeasuredEdgesError
 from tilebrot_gpu.deep.stored import LostReferenceError, Reference
 from tilebrot_gpu.errors import RefusedError
+from tilebrot_gpu.host import probes
 from tilebrot_gpu.host.bands import BAND_BYTES, PIECE_SAMPLES, Cut, cuts_of
 from tilebrot_gpu.host.concurrency import map_bounded
 from tilebrot_gpu.host.fitting import equalized_curve, fitted_period
 from tilebrot_gpu.host.matrix import GetReference, Matrix
-from tilebrot_gpu.host.probes import probe_of
 from tilebrot_gpu.host.worker_channel import Band
 from tilebrot_gpu.host.worker_supervisor import WorkerSupervisor
 from tilebrot_gpu.job import Auto, Coloring, Formula, RenderJob, Summary
@@ -31,6 +32,22 @@ MOST_PIECES_AT_ONCE = 128
 SMALL_BAND_BYTES = 2**16  # not worth a thread
 
 
+class _Place(NamedTuple):
+    """Where a piece lies."""
+
+    view: View
+    matrix: Matrix
+    cut: Cut
+
+
+@dataclass(slots=True)
+class _Drawn(Generic[T]):
+    place: _Place
+    encoded: T
+    limit: int
+    undecided_pixels: int
+
+
 class Rendering:
     def __init__(
         self, job: RenderJob, worker: WorkerSupervisor, arithmetic: Arithmetic, get_reference: GetReference
@@ -43,25 +60,67 @@ class Rendering:
         self.summary = Summary(worker.device.key, job.local_size or worker.device.local_size)
 
     async def run(self, encode: Encode[T]) -> list[T]:
-        job, summary, bands = self._job, self.summary, self._cuts.bands
-        single = len(bands) == len(job.views) == 1
-        # One piece climbs to its limit by itself. Several, or the windows of one picture, must agree on it first.
-        agree = isinstance(job.max_iterations, Auto) and not (single and job.window is None)
+        job = await self._settled(self._job)
+        drawn = await self._draw(job, self._matrices, encode)
+        if isinstance(job.max_iterations, Auto):
+            await self._raise(job, drawn, encode, await self._agreed_limit(job, drawn, job.max_iterations.ceiling))
+
+        zeros, output = cache(lambda size: encode(memoryview(bytes(size)))), []
+        for each in drawn:
+            self.summary.max_iterations = max(self.summary.max_iterations, each.limit)
+            self.summary.undecided_pixels += 0 if each.place.cut.only_border else each.undecided_pixels
+            padding = each.place.cut.zeros_after
+            output += [
+                each.encoded,
+                *(zeros(min(padding - done, BAND_BYTES)) for done in range(0, padding, BAND_BYTES)),
+            ]
+        return output
+
+    async def _settled(self, job: RenderJob) -> RenderJob:
+        """With numbers for `fit` and `equalize`, and for `auto` unless the job's own pieces are to find that."""
+        wanted, own_limit = job.max_iterations, probes.decides_its_own_limit(job)
         fit = job.coloring is not None and isinstance(job.coloring.mapping, str)
-        if agree or fit:
-            probe = probe_of(job)
+        if fit or (isinstance(wanted, Auto) and not own_limit):
+            probe = probes.probe_of(job)
             # A window's reference need not serve the whole picture, which the probe looks at.
-            matrices = self._matrices_of(probe) if job.window else self._matrices
-            counts = await self._all_pieces(probe, matrices, bytes if fit else lambda _: b"")
-            if agree:
-                job = job._replace(max_iterations=summary.max_iterations)
+            drawn = await self._draw(probe, self._matrices_of(probe) if job.window else self._matrices, bytes)
+            if isinstance(wanted, Auto):
+                limit = await self._agreed_limit(probe, drawn, wanted.ceiling)
+                if fit:
+                    await self._raise(probe, drawn, bytes, limit)
+                job = job if own_limit else job._replace(max_iterations=limit)
             if fit and job.coloring:
-                job = job._replace(coloring=self._fitted(job.coloring, counts))
-            summary.max_iterations = summary.undecided_pixels = 0
-        if not single or bands[0].zeros_after:
-            return await self._all_pieces(job, self._matrices, encode)
-        with self._encoding(await self._band(job, job.views[0], self._matrices[0], bands[0])) as band:
-            return [encode(band)]
+                job = job._replace(coloring=self._fitted(job.coloring, [each.encoded for each in drawn]))
+        in_parts = job.window or len(self._cuts.bands) > 1
+        if isinstance(wanted, Auto) and own_limit and in_parts and not wanted.every_pixel:
+            whole = probes.in_one_piece(job)
+            drawn = await self._draw(whole, self._matrices_of(whole), lambda _: b"")
+            job = job._replace(max_iterations=await self._agreed_limit(whole, drawn, wanted.ceiling))
+        return job
+
+    async def _agreed_limit(self, job: RenderJob, drawn: list[_Drawn[T]], ceiling: int) -> int:
+        """The highest that any piece climbed to, or that scouts ask for where a climb ended with much undecided."""
+        limit, bands = max(each.limit for each in drawn), len(drawn) // len(job.views)
+        for first in range(0, len(drawn), bands):
+            (view, matrix, _), pieces = drawn[first].place, drawn[first : first + bands]
+            samples = sum(each.place.cut.samples.columns * each.place.cut.samples.rows for each in pieces)
+            undecided = sum(each.undecided_pixels for each in pieces) * job.antialias**2 / samples
+            if matrix.formula.program.plain and auto_limit.worth_scouting(limit, undecided, ceiling):
+                scouts = probes.scouts_of(job, view, matrix.formula, min(auto_limit.SCOUTED_RUNG, ceiling))
+                with suppress(RefusedError):  # the budget cannot hold their orbit
+                    found = await self._draw(scouts, [matrix] * len(scouts.views), bytes)
+                    escapes = probes.escapes_in([each.encoded for each in found])
+                    limit = max(limit, auto_limit.scouted_rung(escapes, probes.SCOUTS, ceiling))
+        return limit
+
+    async def _raise(self, job: RenderJob, drawn: list[_Drawn[T]], encode: Encode[T], limit: int) -> None:
+        """Brings pieces to a higher limit, which changes only those with undecided pixels."""
+        stale = [each for each in drawn if each.limit < limit and each.undecided_pixels]
+        fresh = await self._draw_places(job._replace(max_iterations=limit), [each.place for each in stale], encode)
+        for each, again in zip(stale, fresh, strict=True):
+            each.encoded, each.undecided_pixels = again.encoded, again.undecided_pixels
+        for each in drawn:
+            each.limit = limit
 
     def _fitted(self, coloring: Coloring, probed: list[bytes]) -> Coloring:
         if coloring.mapping == "fit":
@@ -74,31 +133,29 @@ class Rendering:
         cuts = self._cuts if job is self._job else cuts_of(job)
         return [Matrix(job, *each, cuts, self._pairs) for each in zip(job.views, job.formulas, strict=True)]
 
-    async def _all_pieces(self, job: RenderJob, matrices: list[Matrix], encode: Encode[T]) -> list[T]:
-        zeros = cache(lambda size: encode(memoryview(bytes(size))))
+    async def _draw(self, job: RenderJob, matrices: list[Matrix], encode: Encode[T]) -> list[_Drawn[T]]:
+        bands = (self._cuts if job is self._job else cuts_of(job)).bands
+        places = [_Place(view, matrix, cut) for view, matrix in zip(job.views, matrices, strict=True) for cut in bands]
+        return await self._draw_places(job, places, encode)
 
-        async def one_piece(place: tuple[View, Matrix, Cut]) -> list[T]:
-            with self._encoding(await self._band(job, *place)) as band:
-                encoded = encode(band) if len(band) <= SMALL_BAND_BYTES else await asyncio.to_thread(encode, band)
-            padding = place[-1].zeros_after
-            return [encoded, *(zeros(min(padding - done, BAND_BYTES)) for done in range(0, padding, BAND_BYTES))]
+    async def _draw_places(self, job: RenderJob, places: list[_Place], encode: Encode[T]) -> list[_Drawn[T]]:
+        async def one_piece(place: _Place) -> _Drawn[T]:
+            wanted = job.max_iterations
+            if isinstance(wanted, Auto):
+                band = await self._climb(job, *place, wanted.ceiling)
+            else:
+                band = await self._run(job, *place, wanted, 0)
+            with self._encoding(band) as content:
+                inline = len(places) == 1 or len(content) <= SMALL_BAND_BYTES
+                encoded = encode(content) if inline else await asyncio.to_thread(encode, content)
+            return _Drawn(place, encoded, band.done.limit, band.done.undecided_pixels)
 
-        bands, device = cuts_of(job).bands, self._worker.device
+        if len(places) <= 1:
+            return [await one_piece(place) for place in places]
+        samples, device = places[0].cut.samples, self._worker.device
         full_pieces = 2 + device.compute_units // 8 if device.type == "cpu" else 12  # enough to keep it busy
-        width = max(full_pieces * PIECE_SAMPLES // (bands[0].samples.columns * bands[0].samples.rows), 2)
-        places = ((view, matrix, each) for view, matrix in zip(job.views, matrices, strict=True) for each in bands)
-        parts = await map_bounded(one_piece, places, min(width, MOST_PIECES_AT_ONCE, len(bands) * len(matrices)))
-        return [encoded for part in parts for encoded in part]
-
-    async def _band(self, job: RenderJob, view: View, matrix: Matrix, part: Cut) -> Band:
-        wanted = job.max_iterations
-        if isinstance(wanted, Auto):
-            band = await self._climb(job, view, matrix, part, wanted.ceiling)
-        else:
-            band = await self._run(job, view, matrix, part, wanted, 0)
-        self.summary.max_iterations = max(self.summary.max_iterations, band.done.limit)
-        self.summary.undecided_pixels += 0 if part.only_border else band.done.undecided_pixels
-        return band
+        width = max(full_pieces * PIECE_SAMPLES // (samples.columns * samples.rows), 2)
+        return await map_bounded(one_piece, places, min(width, MOST_PIECES_AT_ONCE, len(places)))
 
     async def _climb(self, job: RenderJob, view: View, matrix: Matrix, part: Cut, ceiling: int) -> Band:
         """The worker raises the limit as far as the orbit reaches. Beyond that, the piece needs a longer one."""

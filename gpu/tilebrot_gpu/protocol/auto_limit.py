@@ -1,5 +1,7 @@
 """How `auto` chooses an iteration limit. Nothing here depends on time or load."""
 
+from collections.abc import Sequence
+
 FIRST_RUNG = 1024
 CLIMB = 4
 STEPS_A_SAMPLE = 2**15  # the budget of executed steps, on average
@@ -7,6 +9,8 @@ STEPS_ON_ONE_SAMPLE = 2**24  # and for any one sample, since a few stragglers ca
 FIRST_REACH = 2**16  # of the first reference orbit that is asked for
 LONG_ORBIT = 2**22
 ORBIT_STEPS_A_HALVING = 2**13
+SCOUTED_RUNG = 2**20  # how far scouts go when the budget has ended a climb
+LATE_SHARE = 1 / 400  # of a picture: so much may stay black though it would escape by then
 
 
 def tolerated(samples: int) -> int:
@@ -23,6 +27,20 @@ def worth_a_longer_orbit(limit: int, undecided: float, depth: int) -> bool:
     nor out of all proportion to the depth in halvings, as it would be at a cusp, where no orbit is long enough.
     """
     return limit < LONG_ORBIT or (undecided > 0.01 and limit < depth * ORBIT_STEPS_A_HALVING)
+
+
+def worth_scouting(limit: int, undecided: float, ceiling: int) -> bool:
+    """Slow interior and late escapes look alike when the budget ends. A few scouts tell them apart at little cost."""
+    return limit < min(SCOUTED_RUNG, ceiling) and undecided > LATE_SHARE
+
+
+def scouted_rung(escapes: Sequence[int], scouts: int, ceiling: int) -> int:
+    """The first rung that too few scouts escape after. `escapes` are the counts of those that did, least first."""
+    needed = escapes[: max(len(escapes) - int(scouts * LATE_SHARE), 0)]
+    rung = FIRST_RUNG
+    while needed and rung <= needed[-1]:
+        rung *= CLIMB
+    return min(rung, SCOUTED_RUNG, ceiling)
 
 
 def highest_rung(reach: int, ceiling: int) -> int:
