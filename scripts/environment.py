@@ -81,7 +81,7 @@ def ensure_packages(extra: str | None = None) -> None:
         say("Installing Tilebrot's packages into .venv. Later starts skip this.")
         install(extra)
         # pip compiles all but the checkout's own code, which would stay slow to import under PYTHONDONTWRITEBYTECODE.
-        subprocess.run([program("python"), "-m", "compileall", "-q", "service", "gpu"], cwd=ROOT)
+        subprocess.run([program("python"), "-m", "compileall", "-q", "client", "service", "gpu"], cwd=ROOT)
         record(step, wanted)
         record("packages-base", wanted)
 

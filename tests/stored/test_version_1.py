@@ -22,16 +22,14 @@ def pixels_of(path):
     return np.asarray(Image.open(path).convert("RGBA"))
 
 
-def assert_alike(pixels, expected, share=0.01):
+def assert_alike(pixels, expected):
     """Another driver may round a few chaotic pixels differently."""
     assert pixels.shape == expected.shape
-    assert np.mean(np.abs(pixels.astype(int) - expected).max(axis=2) > 2) < share
+    assert np.mean(np.abs(pixels.astype(int) - expected).max(axis=2) > 2) < 0.01
 
 
 def tilebrot(server, *arguments):
-    subprocess.run(
-        [sys.executable, "-m", "tilebrot_service", *map(str, arguments), "--url", server.url, "-q"], check=True
-    )
+    subprocess.run([sys.executable, "-m", "tilebrot", *map(str, arguments), "--url", server.url, "-q"], check=True)
 
 
 @pytest.mark.parametrize("name", ["picture.png", "picture-default-colors.png", "link.png"])
@@ -49,7 +47,7 @@ def test_a_pyramid_shows_the_same_image(server):
 def test_a_link_gives_the_same_poster(server, tmp_path):
     link = (STORED / "link.txt").read_text().strip()
     tilebrot(server, "render", link, "--size", "64x48", "-o", tmp_path / "link.png")
-    assert_alike(pixels_of(tmp_path / "link.png"), pixels_of(STORED / "link.png"), 0.1)  # strips round their centres
+    assert_alike(pixels_of(tmp_path / "link.png"), pixels_of(STORED / "link.png"))
 
 
 def finish_and_repeat(server, folder, name):

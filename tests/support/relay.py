@@ -11,7 +11,7 @@ DROP = "drop the connection"
 
 
 class Relay(ThreadingHTTPServer):
-    """`fault(number, body)` may give DROP, or a status and a problem to answer with, in place of the server."""
+    """`fault(number, body)` may give DROP, or a status, a problem and any headers to answer with."""
 
     def __init__(self, server):
         super().__init__(("127.0.0.1", 0), _Handler)
@@ -38,17 +38,18 @@ class Relay(ThreadingHTTPServer):
 
 class _Handler(BaseHTTPRequestHandler):
     def do_POST(self):
-        body = json.loads(self.rfile.read(int(self.headers["content-length"])))
-        with self.server.lock:
-            number = len(self.server.requests)
-            self.server.requests.append(body)
-        fault = self.server.fault(number, body)
+        content, fault = self.rfile.read(int(self.headers.get("content-length", 0))), None
+        if self.path == "/v1/render":
+            with self.server.lock:
+                number = len(self.server.requests)
+                self.server.requests.append(body := json.loads(content))
+            fault = self.server.fault(number, body)
         if fault == DROP:
             return
         if fault:
-            status, headers, content = fault[0], {}, json.dumps(fault[1]).encode()
+            status, headers, content = fault[0], dict(*fault[2:]), json.dumps(fault[1]).encode()
         else:
-            response = self.server.upstream.post(self.path, json=body)
+            response = self.server.upstream.request(self.command, self.path, content=content)
             status, headers, content = response.status_code, response.headers, response.content
         with contextlib.suppress(ConnectionError):  # a test may have killed the client
             self.send_response(status)
@@ -56,6 +57,9 @@ class _Handler(BaseHTTPRequestHandler):
                 self.send_header(name, value)
             self.end_headers()
             self.wfile.write(content)
+
+    def do_GET(self):
+        self.do_POST()
 
     def log_message(self, *_):
         pass

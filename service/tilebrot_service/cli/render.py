@@ -2,7 +2,7 @@
 
 import argparse
 
-from tilebrot_service.offline.options import add_job_options
+from tilebrot_service.cli.options import add_job_options, service_for
 
 
 def register(subparsers: "argparse._SubParsersAction[argparse.ArgumentParser]") -> None:
@@ -20,11 +20,10 @@ def register(subparsers: "argparse._SubParsersAction[argparse.ArgumentParser]") 
 
 
 def run(options: argparse.Namespace) -> None:
-    from tilebrot_service.offline.own_service import own_service
+    with service_for(options) as service:
+        from tilebrot.posters.poster import make_poster
+        from tilebrot_service.cli.jobs import running_job
+        from tilebrot_service.cli.place import request_from
 
-    with own_service(options) as own:
-        from tilebrot_service.offline.command import run_job
-        from tilebrot_service.offline.place import scene_from
-        from tilebrot_service.offline.poster import Poster
-
-        run_job(options, own, lambda: Poster(scene_from(options, options.size), options.output))
+        with running_job(options, service) as (renderer, spool):
+            make_poster(renderer, request_from(options, renderer.sender, options.size), spool, options.quiet)

@@ -1,6 +1,12 @@
 """`tilebrot serve`."""
 
 import argparse
+import os
+import signal
+import sys
+import threading
+
+from tilebrot.own_service import READY
 
 
 def register(subparsers: "argparse._SubParsersAction[argparse.ArgumentParser]") -> None:
@@ -14,6 +20,7 @@ def register(subparsers: "argparse._SubParsersAction[argparse.ArgumentParser]") 
     parser.add_argument("--port", help="the port to listen on (default: 8000; 0 takes a free one)")
     parser.add_argument("--processes", metavar="N", help="HTTP processes (default: many for a GPU, few for a CPU)")
     parser.add_argument("--devices", metavar="gpu,KEY,...", help="types or keys of the devices to use (default: all)")
+    parser.add_argument("--as-child", action="store_true", help=argparse.SUPPRESS)  # how a client starts its own
     parser.set_defaults(run=run)
 
 
@@ -23,4 +30,15 @@ def run(options: argparse.Namespace) -> None:
     from tilebrot_service.settings import load_settings
 
     configure_logs()
-    serve(load_settings(host=options.host, port=options.port, processes=options.processes, devices=options.devices))
+    settings = load_settings(host=options.host, port=options.port, processes=options.processes, devices=options.devices)
+    if options.as_child:
+        threading.Thread(target=_stop_with_input, daemon=True).start()
+        serve(settings, lambda url: print(READY + url, flush=True))
+    else:
+        serve(settings)
+
+
+def _stop_with_input() -> None:
+    """The parent holds the other end, which closes even if it is killed."""
+    os.read(sys.stdin.fileno(), 1)
+    os.kill(os.getpid(), signal.SIGTERM)

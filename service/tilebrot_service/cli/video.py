@@ -4,7 +4,7 @@ import argparse
 import importlib.util
 import sys
 
-from tilebrot_service.offline.options import add_job_options, between
+from tilebrot_service.cli.options import add_job_options, between, service_for, span
 
 PRESETS = ("ultrafast", "superfast", "veryfast", "faster", "fast", "medium", "slow", "slower", "veryslow")
 
@@ -17,7 +17,9 @@ def register(subparsers: "argparse._SubParsersAction[argparse.ArgumentParser]") 
     )
     add_job_options(parser, output="a new .mp4", size="in pixels, both even (default: 1920x1080)")
     video = parser.add_argument_group("the video", "It ends on the picture above.")
-    video.add_argument("--from-span", default="4", metavar="X", help="the span of the first frame (default: 4)")
+    video.add_argument(
+        "--from-span", type=span, default="4", metavar="X", help="the span of the first frame (default: 4)"
+    )
     video.add_argument(
         "--speed", type=between(0.01, 100, float), default=1.0, metavar="X", help="doublings a second (default: 1)"
     )
@@ -39,19 +41,15 @@ def register(subparsers: "argparse._SubParsersAction[argparse.ArgumentParser]") 
 def run(options: argparse.Namespace) -> None:
     if not importlib.util.find_spec("av"):
         sys.exit("tilebrot: videos need PyAV; install the extra, as with: pip install -e '.[video]'")
-    from tilebrot_service.offline.own_service import own_service
+    with service_for(options) as service:
+        from tilebrot.videos.mp4 import Encoding
+        from tilebrot.videos.video import Video
+        from tilebrot_service import machine
+        from tilebrot_service.cli.jobs import running_job
+        from tilebrot_service.cli.place import FULL_HD, request_from
 
-    with own_service(options) as own:
-        from tilebrot_service.offline.command import run_job
-        from tilebrot_service.offline.mp4 import Encoding
-        from tilebrot_service.offline.place import FULL_HD, scene_from
-        from tilebrot_service.offline.video import Start, Video
-
-        def plan() -> Video:
-            scene = scene_from(options, options.size or FULL_HD)
-            first_span = Start.read({"fromSpan": options.from_span}).from_span
-            return Video(
-                scene, options.output, first_span, options.speed, Encoding(options.fps, options.crf, options.preset)
-            )
-
-        run_job(options, own, plan)
+        with running_job(options, service) as (renderer, spool):
+            request = request_from(options, renderer.sender, options.size or FULL_HD)
+            encoding = Encoding(options.fps, options.crf, options.preset)
+            video = Video(renderer, request, options.output, options.from_span, options.speed, encoding)
+            video.make(spool, machine.cores(), options.quiet)

@@ -44,7 +44,7 @@ def magnified(picture, factor):
 def test_a_video_zooms_steadily_through_true_pictures(tilebrot, relay, server):
     tilebrot.run(*ZOOM, "--url", relay.url, "-o", "a.mp4")
     frames = frames_of(tilebrot.folder / "a.mp4")
-    assert (len(frames), frames[0].size, len(relay.requests)) == (FRAMES, SIZE, 6)
+    assert (len(frames), frames[0].size, len(relay.requests)) == (FRAMES, SIZE, 7)
 
     step = 25 ** (1 / (FRAMES - 1))
     for number in (0, 13, 30, FRAMES - 1):
@@ -72,17 +72,17 @@ def test_colors_survive(tilebrot, server):
 def test_a_killed_video_resumes_to_the_same_frames(tilebrot, relay):
     command = [*ZOOM, "--url", relay.url, "--jobs", "1"]
     tilebrot.run(*command, "-o", "whole.mp4")
-    relay.fault = lambda number, body: (422, {}) if number >= 6 + 5 else None
+    relay.fault = lambda number, body: (422, {}) if number >= 7 + 6 else None
     assert "the same command resumes" in tilebrot.run(*command, "-o", "a.mp4", fails=True)
     assert tilebrot.files == ["a.mp4.partial", "whole.mp4"]
-    relay.hold_after(0)
+    relay.hold_after(15)
     killed = tilebrot.start(*command, "-o", "a.mp4")
-    wait_until(lambda: len(relay.requests) > 12)
+    wait_until(lambda: len(relay.requests) > 15)
     killed.kill()
     killed.wait()
     relay.released.set()
     tilebrot.run(*command, "-o", "a.mp4")
-    assert len(relay.requests) < 13 + 5
+    assert len(relay.requests) < 16 + 6
     assert (tilebrot.folder / "a.mp4").read_bytes() == (tilebrot.folder / "whole.mp4").read_bytes()
 
 
@@ -122,6 +122,6 @@ def test_a_zoom_may_pass_several_doublings_in_one_frame(tilebrot, server):
     ("arguments", "cause"),
     [(["--size", "321x180"], "even sides"), (["--span", "5"], "nothing to zoom into")],
 )
-def test_a_mistake_is_explained(tilebrot, arguments, cause):
-    assert cause in tilebrot.run(*ZOOM, *arguments, "-o", "a.mp4", fails=True)
+def test_a_mistake_is_explained(tilebrot, server, arguments, cause):
+    assert cause in tilebrot.run(*ZOOM, *arguments, "--url", server.url, "-o", "a.mp4", fails=True)
     assert tilebrot.files == []

@@ -4,9 +4,10 @@ import sys
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from multiprocessing.pool import AsyncResult, ThreadPool
-from typing import NoReturn, TypeVar
+from typing import TYPE_CHECKING, NoReturn, TypeVar
 
-from tqdm import tqdm
+if TYPE_CHECKING:  # it is slow to import, and a small render has no use for it
+    from tqdm import tqdm
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -38,6 +39,8 @@ def _until_failure(items: Iterable[T], failures: list[Exception]) -> Iterator[T]
 
 
 def progress(name: str, unit: str, total: int, done: int, quiet: bool) -> "tqdm[NoReturn]":
+    from tqdm import tqdm
+
     return tqdm(
         desc=f"{name} (resumed)" if done else name,
         total=total,
@@ -49,3 +52,10 @@ def progress(name: str, unit: str, total: int, done: int, quiet: bool) -> "tqdm[
         mininterval=0.2 if sys.stderr.isatty() else 5,
         disable=quiet,
     )
+
+
+def say(text: str) -> None:
+    """A line on standard error, above any progress bar."""
+    from tqdm import tqdm
+
+    tqdm.write(f"tilebrot: {text}", file=sys.stderr)

@@ -1,9 +1,12 @@
 """The options that `tilebrot render` and `tilebrot video` share. This module imports nothing heavy."""
 
 import argparse
+import contextlib
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
+
+from tilebrot.own_service import OwnService
 
 REGION_OPTIONS = {
     "re": "the real part of the centre",
@@ -46,6 +49,18 @@ def between(least: float, most: float, kind: type[int | float] = int) -> Callabl
     return parse
 
 
+def span(text: str) -> str:
+    """As the service writes it."""
+    from pydantic import TypeAdapter, ValidationError
+
+    from tilebrot_service.schemas.numbers import Span, format_exact
+
+    try:
+        return format_exact(TypeAdapter(Span).validate_python(text))
+    except ValidationError as error:
+        raise argparse.ArgumentTypeError(error.errors()[0]["msg"].removeprefix("Value error, ")) from None
+
+
 def _size(text: str) -> tuple[int, int]:
     sides = re.split(r"[xX*\N{MULTIPLICATION SIGN}]", re.sub(r"(?<=\d)[,_ ](?=\d{3}(?!\d))", "", text))
     if len(sides) != 2 or not all(re.fullmatch(r"\s*[1-9][0-9]{0,8}\s*", side) for side in sides):
@@ -79,3 +94,16 @@ def add_job_options(parser: argparse.ArgumentParser, output: str, size: str) -> 
     service.add_argument(
         "--retries", type=between(0, 10**6), default=12, metavar="N", help="for each request that fails (default: 12)"
     )
+
+
+@contextlib.contextmanager
+def service_for(options: argparse.Namespace) -> Iterator[str | OwnService]:
+    """The --url, or else a service of the command's own, which gets ready while the command does its imports."""
+    if options.url is not None:
+        yield options.url
+        return
+    service = OwnService(options.devices)
+    try:
+        yield service
+    finally:
+        service.stop()

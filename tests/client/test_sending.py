@@ -8,19 +8,19 @@ from PIL import Image
 
 from tests.support.relay import DROP
 from tests.support.server import as_array
-from tilebrot_service.formats import png
-from tilebrot_service.offline import JobError
-from tilebrot_service.offline.client import Client
-from tilebrot_service.offline.scanlines import band_in, decode_into
-from tilebrot_service.offline.scene import Scene
-from tilebrot_service.offline.steps import ahead
+from tilebrot import png
+from tilebrot.errors import Error
+from tilebrot.parts import Window
+from tilebrot.renderer import Renderer
+from tilebrot.sender import Sender
+from tilebrot.steps import ahead
 
 REGION = {"re": "-0.5", "im": "0.25", "span": "2"}
-SCENE = Scene.read({"region": REGION, "descriptor": {"rows": 32, "columns": 64}, "maxIterations": 50})
+REQUEST = {"region": REGION, "descriptor": {"rows": 32, "columns": 64}, "maxIterations": 50}
 
 
 def fetch(url, retries=3):
-    return Client(url, None, 2, retries).pixels(SCENE.area, SCENE.fields, 3)
+    return Renderer(Sender(url, None, 2, retries)).pixels(REQUEST, Window.of(REQUEST), 3)
 
 
 @pytest.fixture
@@ -31,19 +31,19 @@ def whole(server):
 def test_a_png_with_any_filters_is_decoded(whole):
     file, pixels = io.BytesIO(), np.empty_like(whole)
     Image.fromarray(whole).save(file, "PNG")
-    decode_into(pixels, file.getvalue())
+    png.decode_into(pixels, file.getvalue())
     assert np.array_equal(pixels, whole)
-    with pytest.raises(JobError, match="damaged"):
-        decode_into(pixels, file.getvalue()[:-100])
+    with pytest.raises(Error, match="damaged"):
+        png.decode_into(pixels, file.getvalue()[:-100])
 
 
 def test_the_bands_of_large_renders_are_strung_as_they_are(server):
     renders = [server.render(REGION | {"im": im}, 100, 4000, maxIterations=50) for im in ("0.25", "-1")]
-    bands = [band_in(render.content, 100, 4000, 3) for render in renders]
-    end = png.stream_end((band.adler, band.length) for band in bands)
-    strung = [png.STREAM_START, *(band.chunk for band in bands), end]
-    zlib.decompress(b"".join(chunk[8:-4] for chunk in strung))  # unlike Pillow, this checks the Adler-32
-    picture = Image.open(io.BytesIO(b"".join([png.header(200, 4000, 3), *strung, png.END])))
+    bands = [png.band_in(render.content) for render in renders]
+    tail = png.tail((band.adler, band.length) for band in bands)
+    strung = b"".join([png.head(renders[0].content, 200, 4000, {}), *(band.chunks for band in bands), tail])
+    zlib.decompress(b"".join(chunk[8:-4] for kind, chunk in png.chunks(strung) if kind == b"IDAT"))  # checks Adler-32
+    picture = Image.open(io.BytesIO(strung))
     assert np.array_equal(picture, np.vstack([as_array(render)[..., :3] for render in renders]))
 
 
@@ -59,14 +59,14 @@ def test_a_growing_orbit_is_waited_for_past_the_retries(relay, whole):
 
 
 def test_a_piece_that_misses_the_deadline_is_split(relay, whole):
-    relay.fault = lambda number, body: (504, {}) if np.prod(list(body["descriptor"].values())) > 200 else None
+    relay.fault = lambda number, body: (504, {}) if Window.of(body).pixels > 200 else None
     assert np.array_equal(fetch(relay.url, retries=0), whole)
 
 
 @pytest.mark.parametrize(("status", "attempts"), [(422, 1), (500, 2)])
 def test_a_lasting_failure_is_reported_with_its_detail(relay, status, attempts):
     relay.fault = lambda number, body: (status, {"detail": "No \x1b[2Jgood"})
-    with pytest.raises(JobError, match=rf"answered {status}: No \[2Jgood"):
+    with pytest.raises(Error, match=rf"answered {status}: No \[2Jgood"):
         fetch(relay.url, retries=1)
     assert len(relay.requests) == attempts
 
@@ -74,5 +74,5 @@ def test_a_lasting_failure_is_reported_with_its_detail(relay, status, attempts):
 def test_more_requests_go_out_together_while_answers_are_quick(relay):
     together = threading.Barrier(12, timeout=60)
     relay.fault = lambda number, body: number >= 8 and together.wait() < 0
-    client = Client(relay.url, None, 12, 0)
-    assert len(list(ahead(lambda _: client.pixels(SCENE.area, SCENE.fields, 3), range(20), 12))) == 20
+    renderer = Renderer(Sender(relay.url, None, 12, 0))
+    assert len(list(ahead(lambda _: renderer.send(REQUEST), range(20), 12))) == 20

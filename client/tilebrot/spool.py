@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Self
 
-from tilebrot_service.offline import JobError
+from tilebrot.errors import Error
 
 SUFFIX = ".partial"
 VERSION = 1
@@ -34,21 +34,23 @@ class Spool:
     """A job is done in numbered steps, in order, and each step leaves some parts of the result."""
 
     def __init__(self, result: Path, database: sqlite3.Connection) -> None:
-        self._result = result
+        self.result = result
+        self._path = path_for(result)
         self._database = database
+        self.begun = False
 
     @classmethod
     @contextlib.contextmanager
-    def open(cls, result: Path, job: Mapping[str, Any]) -> Iterator[Self]:
-        """Starts the job, or takes it up where it stopped. The file is removed once there is nothing to keep."""
+    def open(cls, result: Path) -> Iterator[Self]:
+        """Keeps other commands from the result. The file is removed once there is nothing to keep."""
         if not result.parent.is_dir():
-            raise JobError(f"there is no folder {result.parent}")
+            raise Error(f"there is no folder {result.parent}")
         _check_free(result)
-        path = result.with_name(result.name + SUFFIX)
+        path = path_for(result)
         try:
             with contextlib.closing(sqlite3.connect(path, timeout=0)) as database:
                 spool = cls(result, database)
-                spool._claim(path, job)
+                spool._claim()
                 try:
                     yield spool
                 finally:
@@ -57,27 +59,31 @@ class Spool:
                         path.unlink()
         except sqlite3.Error as error:
             if getattr(error, "sqlite_errorcode", None) == sqlite3.SQLITE_BUSY:
-                raise JobError(f"another command is making {result}") from None
-            raise JobError(f"{path}: {error}") from None
+                raise Error(f"another command is making {result}") from None
+            raise Error(f"{path}: {error}") from None
         path.unlink(missing_ok=True)
 
-    def _claim(self, path: Path, job: Mapping[str, Any]) -> None:
+    def _claim(self) -> None:
         self._database.executescript(_OPEN)
         if not self._one("SELECT count(*) FROM sqlite_schema"):
             self._database.executescript(_SCHEMA)
         if self._one("PRAGMA application_id") != _APPLICATION:
-            raise JobError(f"{path} is not an unfinished job; move it, or choose another name")
+            raise Error(f"{self._path} is not an unfinished job; move it, or choose another name")
         if self._one("PRAGMA user_version") > VERSION:
-            raise JobError(f"a later Tilebrot started {path}; upgrade to finish it")
+            raise Error(f"a later Tilebrot started {self._path}; upgrade to finish it")
         self._database.executescript(_LOG)
         if not self.steps_done:
             self._database.execute("DELETE FROM notes")
+
+    def begin(self, job: Mapping[str, Any]) -> None:
+        """Starts a job, or takes it up where it stopped. `job` is all that decides the result."""
         started = self.settle("job", lambda: job)
         if changed := sorted(name for name in {*job, *started} if job.get(name) != started.get(name)):
-            raise JobError(
-                f"{path} holds an unfinished job with another {', '.join(changed)}; "
+            raise Error(
+                f"{self._path} holds an unfinished job with another {', '.join(changed)}; "
                 "repeat its command to finish it, or delete it, or choose another name"
             )
+        self.begun = True
 
     def _one(self, query: str, *values: object) -> Any:
         row = self._database.execute(query, values).fetchone()
@@ -115,21 +121,25 @@ class Spool:
 
     def publish(self, write: Callable[[Path], None]) -> None:
         """Has the result written under another name, and gives it its own only when it is whole and on the disk."""
-        draft = self._result.with_name(f"{self._result.name}{SUFFIX}-draft")
+        draft = self.result.with_name(f"{self.result.name}{SUFFIX}-draft")
         draft.unlink(missing_ok=True)
         try:
             write(draft)
             with draft.open("r+b") as file:
                 os.fsync(file.fileno())
             try:
-                self._result.hardlink_to(draft)  # unlike a rename, this never replaces a file
+                self.result.hardlink_to(draft)  # unlike a rename, this never replaces a file
             except OSError:  # the name is taken, or this file system has no links
-                _check_free(self._result)
-                draft.rename(self._result)
+                _check_free(self.result)
+                draft.rename(self.result)
         finally:
             draft.unlink(missing_ok=True)
 
 
+def path_for(result: Path) -> Path:
+    return result.with_name(result.name + SUFFIX)
+
+
 def _check_free(result: Path) -> None:
     if os.path.lexists(result):
-        raise JobError(f"{result} exists already, and is never overwritten; remove it or choose another name")
+        raise Error(f"{result} exists already, and is never overwritten; remove it or choose another name")

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import av
 from av.video.reformatter import ColorRange
 
-from tilebrot_service.offline.zoom import Size
+from tilebrot.videos.zoom import Size
 
 _BT709 = 1  # FFmpeg's number for its primaries, transfer and matrix alike
 # A zoom has no cuts or fades, and B-frames nearly double the time without making it smaller.

@@ -14,7 +14,7 @@ from av import VideoFrame
 from av.video.reformatter import ColorRange, Colorspace
 from numpy.typing import NDArray
 
-from tilebrot_service.offline.scanlines import Pixels
+from tilebrot.png import Pixels
 
 Plane = NDArray[np.uint8]
 Planes = list[Plane]  # Y, then U and V at half its size

@@ -2,20 +2,18 @@
 
 import math
 from collections.abc import Iterator
+from decimal import Decimal
 from pathlib import Path
-from typing import Any
 
-from gmpy2 import log2, mpq
-
-from tilebrot_service import machine
-from tilebrot_service.offline import JobError
-from tilebrot_service.offline.client import Client
-from tilebrot_service.offline.mp4 import Encoding, encode_clip, join_clips
-from tilebrot_service.offline.scene import Area, Scene
-from tilebrot_service.offline.sender import Fields
-from tilebrot_service.offline.spool import Spool
-from tilebrot_service.offline.steps import ahead, progress
-from tilebrot_service.offline.zoom import (
+from tilebrot.choices import open_fields, with_choices
+from tilebrot.errors import Error
+from tilebrot.parts import Request, Window, without
+from tilebrot.renderer import Renderer
+from tilebrot.spool import Spool
+from tilebrot.steps import ahead, progress
+from tilebrot.videos.mp4 import Encoding, encode_clip, join_clips
+from tilebrot.videos.regions import height_of, widened
+from tilebrot.videos.zoom import (
     Planes,
     Size,
     halved,
@@ -26,39 +24,36 @@ from tilebrot_service.offline.zoom import (
     to_planes,
     unpack_planes,
 )
-from tilebrot_service.schemas.base import Model
-from tilebrot_service.schemas.numbers import Span, format_exact
 
 LONGEST_SIDE = 8192
 
+_LN_2 = Decimal(2).ln()
 _PROBE_PIXELS = 2**14
 _WORKING_PIXELS = 2**24  # of the frames that are encoded at once, and twice this of the keyframes on their way
 
 
-class Start(Model):
-    from_span: Span
-
-
 class Video:
-    def __init__(self, scene: Scene, result: Path, first_span: mpq, speed: float, encoding: Encoding) -> None:
-        """`speed` is in doublings a second."""
-        self._size = Size(scene.area.rows, scene.area.columns)
-        last_span = scene.area.view.pixel_height * scene.area.rows
+    def __init__(
+        self, renderer: Renderer, request: Request, result: Path, first_span: str, speed: float, encoding: Encoding
+    ) -> None:
+        """The request is for the last frame. `speed` is in doublings a second."""
+        self._size = Size(request["descriptor"]["rows"], request["descriptor"]["columns"])
         if result.suffix.lower() != ".mp4":
-            raise JobError(f"the name {result} must end in .mp4")
+            raise Error(f"the name {result} must end in .mp4")
         if any(side % 2 or not 16 <= side <= LONGEST_SIDE for side in self._size):
-            raise JobError(f"--size: H.264 takes even sides from 16 to {LONGEST_SIDE}, such as 1920x1080")
-        if first_span <= last_span:
-            raise JobError("there is nothing to zoom into: --span, where the video ends, must be less than --from-span")
-        self._scene = scene
+            raise Error(f"--size: H.264 takes even sides from 16 to {LONGEST_SIDE}, such as 1920x1080")
+        self._renderer = renderer
+        self._picture = renderer.check(without(request, "border", "window"))
         self._result = result
         self._encoding = encoding
-        self._doublings = float(log2(first_span / last_span))
+        self._doublings = float((Decimal(first_span) / height_of(self._picture.request["region"])).ln() / _LN_2)
+        if self._doublings <= 0:
+            raise Error("there is nothing to zoom into: --span, where the video ends, must be less than --from-span")
         self._moves = max(1, round(self._doublings / speed * encoding.fps))  # from one frame to the next
-        self.job: dict[str, Any] = {
-            **scene.portable_request,
+        self._job = {
+            **without(self._picture.request, "device"),
             **encoding._asdict(),
-            "from-span": format_exact(first_span),
+            "from-span": first_span,
             "speed": speed,
         }
 
@@ -74,32 +69,39 @@ class Video:
         """How many frames, from the last one back, the steps before this one make."""
         return min(self.frames, math.floor(step / self._doublings * self._moves) + 1) if step else 0
 
-    def make(self, spool: Spool, client: Client, quiet: bool) -> None:
-        fields = self._scene.fields
-        if self._scene.channels == 4:  # H.264 has no transparency
-            fields["insideValue"] = fields["insideValue"].lstrip("#")[:6].zfill(6)
-        if fields.get("colorPeriod") == "fit":
-            fields["colorPeriod"] = spool.settle("period", lambda: client.pin(self._scene.area, fields)["colorPeriod"])
+    def make(self, spool: Spool, cores: int, quiet: bool) -> None:
+        spool.begin(self._job)
+        request = dict(self._picture.request)
+        if self._picture.channels == 4:  # H.264 has no transparency
+            for name in {"insideValue", "undecidedValue"} & request.keys():
+                request[name] = request[name].lstrip("#")[:6].zfill(6)
+        if "fit" in (words := open_fields(request).values()):
+            request["colorPeriod"] = spool.settle("period", lambda: self._renderer.settle(request)["colorPeriod"])
+        elif "equalize" in words:
+            colors = spool.settle("colors", lambda: without(self._renderer.settle(request), "maxIterations"))
+            request = with_choices(request, colors)
         steps = range(spool.steps_done, math.ceil(self._doublings))
         room = max(1, _WORKING_PIXELS // math.prod(self._size))
-        stages = self._stages(steps, spool.note("keyframe"), client, fields, min(client.jobs, 2 * room))
+        stages = self._stages(steps, spool.note("keyframe"), request, min(self._renderer.sender.jobs, 2 * room))
         with progress(self._result.name, "frame", self.frames, self._frames_before(steps.start), quiet) as bar:
-            for step, clip, keyframe in ahead(self._encode, stages, min(machine.cores(), room)):
+            for step, clip, keyframe in ahead(self._encode, stages, min(cores, room)):
                 spool.add_step([clip], keyframe=pack_planes(keyframe))
                 bar.update(self._frames_before(step + 1) - self._frames_before(step))
         spool.publish(lambda path: join_clips(path, spool.parts(last_step_first=True), self._encoding.fps))
 
     def _stages(
-        self, steps: range, kept: bytes | None, client: Client, fields: Fields, threads: int
+        self, steps: range, kept: bytes | None, request: Request, threads: int
     ) -> Iterator[tuple[int, Planes, Planes]]:
         """Each step's stage, and the keyframe that it leaves for the next step."""
         size = keyframe_size(self._size)
-        deepest = Area(self._scene.area.view, *size, self._scene.area.orientation)
+        across, down = Decimal(size.columns) / self._size.columns, Decimal(size.rows) / self._size.rows
 
         def render(number: int) -> Planes:
-            area = deepest.scaled(mpq(2**number))
+            region = widened(request["region"], across * 2**number, down * 2**number)
+            keyframe = request | {"region": region, "descriptor": size._asdict()}
             # A limit for each keyframe is as seamless as one for all, since colours do not depend on it.
-            return to_planes(client.pixels(area, {**fields, **client.pin(area, fields, _PROBE_PIXELS)}, 3))
+            keyframe |= self._renderer.settle(keyframe, _PROBE_PIXELS)
+            return to_planes(self._renderer.pixels(keyframe, Window.of(keyframe), 3))
 
         keyframes = ahead(render, range(steps.start + bool(kept), steps.stop + 1), threads)
         inner = unpack_planes(kept, size) if kept else next(keyframes)

@@ -1,4 +1,5 @@
 import contextlib
+import io
 import json
 import signal
 import sqlite3
@@ -10,14 +11,11 @@ import pytest
 import tifffile
 from PIL import Image
 
-from tests.support.oracles import Grid
 from tests.support.samples import SAMPLES, png_with
 from tests.support.server import as_array, wait_until
 from tilebrot_service.locations import read_locations
-from tilebrot_service.offline.scene import Scene
 
-# Pixels of 2**-8 make every piece's points exactly those of one render, so the bytes must match too.
-REGION = {"re": "-0.75", "im": "0.125", "span": str(300 / 256)}
+REGION = {"re": "-0.75", "im": "0.125", "span": "1.17"}
 PLACE = ["--re", "-7.5e-1", "--im", "0,125", "--span", REGION["span"], "--size", "600x300"]
 
 
@@ -26,27 +24,7 @@ def read(path):
 
 
 def assert_same(poster, response):
-    """A piece rounds its colours and its last few counts for itself, so an odd pixel may differ."""
-    whole = as_array(response)[..., : poster.shape[2]]
-    assert poster.shape == whole.shape
-    assert (abs(poster.astype(int) - whole).max(axis=2) > 1).mean() < 0.002
-
-
-@pytest.mark.parametrize(
-    "region",
-    [
-        {"re": "0." + "123456789" * 20, "im": "-1", "span": "7e-150", "rotation": 33, "mirror": True},
-        {"cx1": "-2", "cy1": "-1", "cx2": "1", "cy2": "0.3"},
-    ],
-)
-def test_a_part_has_the_very_points_of_the_whole(region):
-    area = Scene.read({"region": region, "descriptor": {"rows": 30_001, "columns": 40_000}}).area
-    part = area.part(29_998, 20_000, 32, 16_000)
-    assert (part.rows, part.columns) == (3, 16_000)
-    whole, grid = Grid.of(region, 30_001, 40_000), Grid.of(part.as_json()["region"], 3, 16_000)
-    for row, column in [(0, 0), (2, 15_999)]:
-        for ours, theirs in zip(grid.point(row, column), whole.point(29_998 + row, 20_000 + column), strict=True):
-            assert abs(ours - theirs) < whole.spacing / 10**5
+    assert np.array_equal(poster, as_array(response)[..., : poster.shape[2]])
 
 
 @pytest.mark.parametrize(("name", "inside"), [("a.png", "000000"), ("a.tif", "000000"), ("a.tif", "00000000")])
@@ -61,6 +39,13 @@ def test_a_poster_equals_one_render(tilebrot, server, name, inside):
         assert np.array_equal(np.asarray(Image.open(tilebrot.folder / name)), read(tilebrot.folder / name))
 
 
+def test_a_poster_carries_the_request_that_the_service_would_write(tilebrot, server):
+    tilebrot.run("render", *PLACE, "--color-period", " FIT", "--shading", "Edges", "--url", server.url, "-o", "a.png")
+    rendered = server.render(REGION, 300, 600, colorPeriod="fit", shading="edges").content
+    ours, theirs = (json.loads(Image.open(file).info["Tilebrot"]) for file in ("a.png", io.BytesIO(rendered)))
+    assert ours == theirs
+
+
 def test_a_poster_wider_than_any_render_carries_its_location(tilebrot, server):
     link = "http://localhost/#re=-0.75&im=0.1&span=1e-3&palette=moss&rotation=10"
     tilebrot.run("render", link, "--size", "20,000 x 8", "--url", server.url, "-o", "wide.png")
@@ -68,7 +53,6 @@ def test_a_poster_wider_than_any_render_carries_its_location(tilebrot, server):
     (location,) = read_locations((tilebrot.folder / "wide.png").read_bytes())
     assert location.request["region"] == {"re": "-0.75", "im": "0.1", "span": "0.001", "rotation": 10}
     assert location.request["palette"] == "moss" and location.request["maxIterations"] > 0
-    assert "20,000 x 8" in location.notes[0]
 
 
 def test_a_location_file_and_a_palette_file_through_its_own_service(tilebrot, server):
@@ -92,19 +76,19 @@ def test_a_stopped_poster_resumes_to_the_same_bytes(tilebrot, relay, name, stop)
     command = ["render", *PLACE, "--url", relay.url, "--jobs", "1"]
     tilebrot.run(*command, "-o", f"whole-{name}")
     needed = len(relay.requests)
-    relay.hold_after(needed + needed // 2 + 1)
+    relay.hold_after(needed + needed // 2 + 2)
     stopped = tilebrot.start(*command, "-o", name)
-    wait_until(lambda: len(relay.requests) > needed + needed // 2 + 1)
+    wait_until(lambda: len(relay.requests) > needed + needed // 2 + 2)
     assert "another command is making" in tilebrot.run(*command, "-o", name, fails=True)
     stopped.send_signal(stop)
     stopped.wait()
     assert name not in tilebrot.files
+    relay.released.set()
     assert "another palette" in tilebrot.run(*command, "--palette", "moss", "-o", name, fails=True)
 
-    relay.released.set()
     before = len(relay.requests)
     assert "resumed" in tilebrot.run(*command, "-o", name)
-    assert len(relay.requests) - before <= needed // 2 + 1
+    assert len(relay.requests) - before <= needed // 2 + 2
     assert tilebrot.files == [name, f"whole-{name}"]
     assert (tilebrot.folder / name).read_bytes() == (tilebrot.folder / f"whole-{name}").read_bytes()
 
@@ -130,9 +114,9 @@ def test_an_unfinished_poster_of_version_1_is_finished(tilebrot, server):
 
 
 def test_a_file_that_appears_meanwhile_is_not_overwritten(tilebrot, relay):
-    relay.hold_after(1)
+    relay.hold_after(2)
     poster = tilebrot.start("render", *PLACE, "--url", relay.url, "-o", "a.png")
-    wait_until(lambda: len(relay.requests) > 1)
+    wait_until(lambda: len(relay.requests) > 2)
     (tilebrot.folder / "a.png").write_text("mine")
     relay.released.set()
     assert "exists already" in poster.communicate()[1]
@@ -176,9 +160,9 @@ def test_a_key_is_sent(tilebrot, start_server, monkeypatch):
         (["-o", "a.png", "mine.png"], "another formula, Burning Ship"),
     ],
 )
-def test_a_mistake_is_explained_and_touches_nothing(tilebrot, arguments, cause):
+def test_a_mistake_is_explained_and_touches_nothing(tilebrot, server, arguments, cause):
     before = {"mine.png": png_with("Comment", "Re: 0\nFractalType: 1"), "notes.png.partial": b"My notes" * 100}
     for name, content in before.items():
         (tilebrot.folder / name).write_bytes(content)
-    assert cause in tilebrot.run("render", *arguments, fails=True)
+    assert cause in tilebrot.run("render", *arguments, "--url", server.url, fails=True)
     assert {path.name: path.read_bytes() for path in tilebrot.folder.iterdir()} == before

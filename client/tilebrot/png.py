@@ -1,0 +1,150 @@
+"""The service's PNGs: taken apart, decoded, and strung together as the bands of a larger one."""
+
+import io
+import json
+import struct
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+import numpy as np
+from isal import isal_zlib
+from numpy.typing import NDArray
+
+from tilebrot.errors import Error
+from tilebrot.parts import Request
+
+Pixels = NDArray[np.uint8]  # rows, columns and channels
+
+SIGNATURE = b"\x89PNG\r\n\x1a\n"
+
+_DAMAGED = "the service sent a damaged picture"
+_REQUEST_KEYWORD = b"Tilebrot\0"
+_CHUNK_HEAD = struct.Struct(">I4s")
+_SIZE_AND_TYPE = struct.Struct(">IIxB")  # at the start of IHDR
+_CHECKSUM_BYTES = 4
+_RGBA = 6
+_SUB, _UP = 1, 2
+_ADLER_MODULUS = 65521
+_ZLIB_HEADER = b"\x78\x01"
+_FLUSH = b"\x00\x00\xff\xff"  # an empty stored block, which ends on a byte
+_EMPTY_LAST_BLOCK = b"\x03\x00"
+_ENOUGH_FOR_A_BYTE = 1024  # a block starts with its code tables
+
+
+class Band(NamedTuple):
+    """Some rows as IDAT chunks that end on a byte and refer to no others, so that bands can be strung."""
+
+    chunks: bytes
+    adler: int
+    length: int
+
+
+def chunk(kind: bytes, data: bytes | memoryview) -> bytes:
+    checksum = isal_zlib.crc32(data, isal_zlib.crc32(kind))
+    return b"".join((_CHUNK_HEAD.pack(len(data), kind), data, checksum.to_bytes(_CHECKSUM_BYTES)))
+
+
+def chunks(picture: bytes | memoryview) -> Iterator[tuple[bytes, memoryview]]:
+    """Each chunk's kind, and all its bytes."""
+    rest = memoryview(picture)[len(SIGNATURE) :]
+    while len(rest) >= _CHUNK_HEAD.size:
+        length, kind = _CHUNK_HEAD.unpack_from(rest)
+        end = _CHUNK_HEAD.size + length + _CHECKSUM_BYTES
+        yield kind, rest[:end]
+        rest = rest[end:]
+
+
+def _content(whole_chunk: memoryview) -> memoryview:
+    if isal_zlib.crc32(whole_chunk[4:-_CHECKSUM_BYTES]) != int.from_bytes(whole_chunk[-_CHECKSUM_BYTES:]):
+        raise Error(f"{_DAMAGED}: its checksum is wrong")
+    return whole_chunk[_CHUNK_HEAD.size : -_CHECKSUM_BYTES]
+
+
+def shape_of(picture: bytes) -> tuple[int, int, int]:
+    columns, rows, color_type = _SIZE_AND_TYPE.unpack_from(picture, len(SIGNATURE) + _CHUNK_HEAD.size)
+    return rows, columns, 4 if color_type == _RGBA else 3
+
+
+def request_in(picture: bytes) -> Request:
+    for kind, whole in chunks(picture):
+        if kind == b"tEXt" and (text := bytes(_content(whole))).startswith(_REQUEST_KEYWORD):
+            return dict(json.loads(text.removeprefix(_REQUEST_KEYWORD))["request"])
+    raise Error(f"{_DAMAGED}: it carries no request")
+
+
+def request_document(request: Request) -> str:
+    """The text by which a picture can be opened again."""
+    return json.dumps({"version": 1, "request": request}, separators=(",", ":"))
+
+
+def head(sample: bytes, rows: int, columns: int, request: Request) -> bytes:
+    """All that goes before the bands of a picture that is like `sample`, but for its size and its request."""
+    parts = [SIGNATURE]
+    for kind, whole in chunks(sample):
+        if kind == b"IHDR":
+            parts.append(chunk(kind, struct.pack(">II", columns, rows) + _content(whole)[8:]))
+        elif kind not in (b"tEXt", b"IDAT", b"IEND"):
+            parts.append(bytes(whole))
+    text = chunk(b"tEXt", _REQUEST_KEYWORD + request_document(request).encode())
+    return b"".join([*parts, text, chunk(b"IDAT", _ZLIB_HEADER)])
+
+
+def tail(bands: Iterable[tuple[int, int]]) -> bytes:
+    """All that goes after the bands, from each one's Adler-32 and length."""
+    low, high = 1, 0
+    for adler, length in bands:
+        high = (high + (adler >> 16) + length * (low - 1)) % _ADLER_MODULUS
+        low = (low + (adler & 0xFFFF) - 1) % _ADLER_MODULUS
+    return chunk(b"IDAT", _EMPTY_LAST_BLOCK + struct.pack(">HH", high, low)) + chunk(b"IEND", b"")
+
+
+def decode_into(pixels: Pixels, picture: bytes) -> None:
+    """Reads a PNG of the same shape as `pixels`."""
+    rows, columns, channels = pixels.shape
+    try:
+        data = isal_zlib.decompress(_stream(picture), bufsize=rows + pixels.size + 1)
+        lines = np.frombuffer(data, np.uint8).reshape(rows, 1 + columns * channels)
+        if not {*lines[:, 0].tobytes()} <= {_SUB, _UP}:  # Pillow knows every filter, but is several times as slow
+            from PIL import Image
+
+            pixels[:] = np.asarray(Image.open(io.BytesIO(picture), formats=["PNG"]))
+            return
+    except (isal_zlib.error, OSError, ValueError) as error:  # type: ignore[misc]  # its stub calls it an instance
+        raise Error(f"{_DAMAGED}: {error}") from None
+    above = np.zeros((columns, channels), np.uint8)
+    for row, kind, change in zip(pixels, lines[:, 0].tobytes(), lines[:, 1:].reshape(pixels.shape), strict=True):
+        above = np.add(above, change, out=row) if kind == _UP else np.cumsum(change, 0, np.uint8, out=row)
+
+
+def band_of(pixels: Pixels) -> Band:
+    """The first row refers only to itself, so these rows may follow any others."""
+    rows, _, channels = pixels.shape
+    lines = pixels.reshape(rows, -1)
+    filtered = np.empty((rows, 1 + lines.shape[1]), np.uint8)
+    filtered[0, 0], filtered[1:, 0] = _SUB, _UP
+    filtered[0, 1:] = lines[0]
+    filtered[0, 1 + channels :] -= lines[0, :-channels]
+    np.subtract(lines[1:], lines[:-1], out=filtered[1:, 1:])
+    data = filtered.reshape(-1).data
+    deflater = isal_zlib.compressobj(1, wbits=-12)  # filtered rows repeat only nearby
+    blocks = deflater.compress(data) + deflater.flush(isal_zlib.Z_SYNC_FLUSH)
+    return Band(chunk(b"IDAT", blocks), isal_zlib.adler32(data), len(data))
+
+
+def band_in(picture: bytes) -> Band | None:
+    """A PNG's rows just as they are compressed, if they can follow other rows and be followed by more.
+
+    That is so of a picture that the service has made in several bands, which saves inflating and deflating it again.
+    """
+    rows, columns, channels = shape_of(picture)
+    stream = _stream(picture)
+    blocks, adler = stream[len(_ZLIB_HEADER) : -len(_EMPTY_LAST_BLOCK) - 4], stream[-4:]
+    if not stream.endswith(_FLUSH + _EMPTY_LAST_BLOCK + adler):
+        return None
+    if isal_zlib.decompressobj().decompress(stream[:_ENOUGH_FOR_A_BYTE], 1) != bytes([_SUB]):
+        return None
+    return Band(chunk(b"IDAT", blocks), int.from_bytes(adler), rows * (1 + columns * channels))
+
+
+def _stream(picture: bytes) -> bytes:
+    return b"".join(_content(whole) for kind, whole in chunks(picture) if kind == b"IDAT")

@@ -1,0 +1,1 @@
+"""Videos that zoom into a place."""
