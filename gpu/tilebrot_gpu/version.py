@@ -1,8 +1,10 @@
-"""Names for the exact behaviour of some code, so that nothing cached outlives a change to it."""
+"""The release's number, and names for the exact behaviour of some code, so that no cache outlives a change to it."""
 
 import hashlib
 from functools import cache
 from pathlib import Path
+
+VERSION = "0.2.0"
 
 
 @cache

@@ -12,14 +12,14 @@ LONGEST_NAME = 255
 T = TypeVar("T")
 
 # What text picks up when it is copied from a terminal or a forum: colour codes, unseen characters and code fences.
-_STRAY_MARKS = re.compile(r"\x1b\[[0-9;]*m|[\0\x1a\xad\u200b\ufeff]|^```\w*", re.MULTILINE)
+_STRAY_MARKS = re.compile(r"\x1b\[[0-9;]*m|[\0\x1a\xad\u200b\ufeff]|^```\w*[ \t]*$", re.MULTILINE)
 _BLOCK = re.compile(r"\{([^{}]*)(\}?)")
 
 
 def decode(data: bytes | memoryview) -> str:
     """A file's text, with a plain newline after each line."""
     if len(data) > MOST_TEXT_BYTES:
-        raise ValueError(f"the file has {len(data):,} bytes; one that is not a PNG may have {MOST_TEXT_BYTES:,}")
+        raise ValueError(f"the file has {len(data):,} bytes; one that is not a picture may have {MOST_TEXT_BYTES:,}")
     text = "\n".join(str(data, json.detect_encoding(bytes(data[:4])), "replace").splitlines())
     return _STRAY_MARKS.sub("", text).replace("\N{NO-BREAK SPACE}", " ")
 

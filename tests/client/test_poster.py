@@ -110,7 +110,7 @@ def test_an_unfinished_poster_of_version_1_is_finished(tilebrot, server):
         spool.execute("INSERT INTO parts VALUES (0, 0, ?)", [strip])
     tilebrot.run("render", "#re=9&im=9&span=1&palette=00f", "--size", "1x2", "--url", server.url, "-o", "a.png")
     assert read(tilebrot.folder / "a.png").tolist() == [[[255, 0, 0]], [[0, 0, 255]]]
-    assert read_locations((tilebrot.folder / "a.png").read_bytes())[0].request["maxIterations"] == 77
+    assert next(read_locations((tilebrot.folder / "a.png").read_bytes())).request["maxIterations"] == 77
 
 
 def test_a_file_that_appears_meanwhile_is_not_overwritten(tilebrot, relay):

@@ -1,4 +1,4 @@
-"""The examples of docs/api.md, as they stand there."""
+"""The examples of docs/api.md and docs/files.md, as they stand there."""
 
 import json
 import os
@@ -9,7 +9,8 @@ from pathlib import Path
 
 import pytest
 
-MANUAL = (Path(__file__).parents[2] / "docs/api.md").read_text(encoding="utf-8")
+DOCS = Path(__file__).parents[2] / "docs"
+MANUAL = "".join((DOCS / page).read_text(encoding="utf-8") for page in ("api.md", "files.md"))
 
 
 @pytest.mark.skipif(not shutil.which("curl"), reason="curl is not installed")
@@ -29,3 +30,9 @@ def test_the_problem_document(server):
     body = {"region": {"re": 0, "im": 0, "span": 1}, "descriptor": {"rows": 1, "colums": 1}}
     problem = server.client.post("/v1/render", json=body).json()
     assert problem | {"title": None} == json.loads(shown) | {"title": None}  # Python 3.13 renamed the status
+
+
+def test_the_service_gives_the_version_that_the_changelog_begins_with(server):
+    version = re.search(r"^## (\S+)", (DOCS.parent / "CHANGELOG.md").read_text(encoding="utf-8"), re.M)[1]
+    assert server.client.get("/health").json() == {"status": "ok", "version": version}
+    assert server.metric("build_info", version=version) == 1

@@ -3,10 +3,20 @@
 import io
 from pathlib import Path
 
+import numpy as np
+import tifffile
 from PIL import Image, PngImagePlugin
 
 SAMPLES = Path(__file__).parents[1] / "samples"
-LOCATION_FILES = ["seahorse.kfr", "needle.f3.toml", "spiral.toml", "tour.par", "cubic.xpf"]
+LOCATION_FILES = [
+    "seahorse.kfr",
+    "needle.f3.toml",
+    "spiral.toml",
+    "tour.par",
+    "cubic.xpf",
+    "hybrid.kfr",
+    "hybrid.f3.toml",
+]
 PALETTE_FILES = ["day.map", "day.gpl", "ramps.ggr", "seahorse.kfr", "pair.ugr"]
 
 # As the first release wrote it. It must open for ever.
@@ -30,11 +40,26 @@ def png_with(keyword, text, kind="tEXt", size=(64, 36)):
     return file.getvalue()
 
 
+def tiff_with(description, **options):
+    file = io.BytesIO()
+    tifffile.imwrite(file, np.zeros((3, 4, 3), np.uint8), description=description, metadata=None, **options)
+    return file.getvalue()
+
+
+def exr_with(**attributes):
+    import OpenEXR
+
+    file = io.BytesIO()
+    OpenEXR.File(attributes, {"N": np.zeros((3, 4), np.uint32)}).write(file)
+    return file.getvalue()
+
+
 def every_sample():
-    """Each text file, and pictures with each kind of text chunk."""
+    """Each text file, and pictures with each way to carry a location."""
     comment = sample("spiral.toml").decode()
     pictures = [png_with("Comment", comment, kind) for kind in ("tEXt", "zTXt", "iTXt")]
-    return [*map(sample, sorted({*LOCATION_FILES, *PALETTE_FILES})), *pictures, png_with("Tilebrot", VERSION_1_REQUEST)]
+    pictures += [png_with("Tilebrot", VERSION_1_REQUEST), tiff_with(VERSION_1_REQUEST), exr_with(Fraktaler3=comment)]
+    return [*map(sample, sorted({*LOCATION_FILES, *PALETTE_FILES})), *pictures, VERSION_1_REQUEST.encode()]
 
 
 def check_readers(data):
@@ -56,7 +81,7 @@ def check_readers(data):
 
 def _results(read, data):
     try:
-        results = read(data)
+        results = list(read(data))
     except ValueError as error:
         assert type(error) is ValueError and 0 < len(str(error).encode()) < 20_000, repr(error)
         return []

@@ -1,6 +1,5 @@
 """Pictures that Pillow saves: JPEG, WebP, and any that is retouched after rendering."""
 
-import asyncio
 import io
 from collections.abc import Callable
 from typing import Any
@@ -8,6 +7,7 @@ from typing import Any
 from PIL import Image
 
 from tilebrot_gpu.job import Strides
+from tilebrot_service.aside import in_process, on_thread
 
 LONGEST_SIDES = {"jpeg": 65_500, "webp": 16_383}
 
@@ -17,6 +17,10 @@ _OPTIONS: dict[str, dict[str, Any]] = {
     "webp": {"quality": 90, "method": 1},
     "png": {"compress_level": 1},
 }
+# WebP has 512 KiB for the modes of all its blocks. Its quickest methods take no care of that, and noise overflows it at
+# about twice this size. Such a picture also takes seconds to encode.
+_LARGE_WEBP_PIXELS = 2**23
+_CAREFUL_WEBP = {"method": 2}
 
 
 class PillowEncoder:
@@ -34,12 +38,16 @@ class PillowEncoder:
         self._size = columns, rows
         self._mode = "RGBA" if transparent and format != "jpeg" else "RGBX"
         self._retouch = retouch
+        self._large_webp = format == "webp" and rows * columns > _LARGE_WEBP_PIXELS
+        self._options = _OPTIONS[format] | (_CAREFUL_WEBP if self._large_webp else {})
 
     def begin(self) -> Callable[[memoryview], bytes]:
         return bytes
 
     async def assemble(self, bands: list[bytes]) -> list[bytes]:
-        return [await asyncio.to_thread(self._compress, bands)]
+        if self._large_webp:
+            return [await in_process(self._compress, bands)]
+        return [await on_thread(lambda: self._compress(bands))]
 
     def _compress(self, bands: list[bytes]) -> bytes:
         picture = Image.frombuffer(self._mode, self._size, b"".join(bands), "raw", self._mode, 0, 1)
@@ -47,5 +55,5 @@ class PillowEncoder:
         if self._retouch:
             picture = self._retouch(picture)
         file = io.BytesIO()
-        picture.save(file, self._format, **_OPTIONS[self._format])
+        picture.save(file, self._format, **self._options)
         return file.getvalue()

@@ -1,6 +1,5 @@
 """The OpenAPI document, and how routes that read their own input describe it."""
 
-import importlib.metadata
 from collections.abc import Iterable, Mapping
 from typing import Any
 
@@ -8,6 +7,7 @@ from fastapi import APIRouter, FastAPI
 from pydantic import BaseModel
 from pydantic.json_schema import models_json_schema
 
+from tilebrot_gpu.version import VERSION
 from tilebrot_service.errors import MEDIA_TYPE, ProblemDocument
 from tilebrot_service.http.access import KEYED_PATHS
 
@@ -97,7 +97,7 @@ def tile_responses(media_types: Iterable[str]) -> dict[int | str, Json]:
 def document(routers: Iterable[APIRouter]) -> Json:
     api = FastAPI(
         title="Tilebrot",
-        version=importlib.metadata.version("tilebrot"),
+        version=VERSION,
         description=_DESCRIPTION,
         license_info={"name": "MIT", "identifier": "MIT"},
         generate_unique_id_function=lambda route: route.name,

@@ -3,18 +3,10 @@
 import re
 from typing import Any
 
-from tilebrot_service.locations.place import (
-    HIGHEST_POWER,
-    Draft,
-    Entry,
-    Place,
-    another_formula,
-    iterations,
-    number,
-    positive,
-    stretch_note,
-    switch,
-)
+from tilebrot_gpu.formulas.text import MOST_WORDS, tidy_formula
+from tilebrot_service.locations.formulas import FOLDS, MANDELBROT, Formula, Step, another_formula, hybrid, step_of
+from tilebrot_service.locations.frame import Frame
+from tilebrot_service.locations.place import Draft, Entry, Place, iterations, number, positive, switch
 from tilebrot_service.locations.toml import toml_fields
 from tilebrot_service.schemas.base import printable
 from tilebrot_service.schemas.numbers import parse_integer, parse_real
@@ -26,8 +18,9 @@ SIGNATURE = re.compile(
     re.MULTILINE | re.IGNORECASE,
 )
 
-_FOLDS = ("abs_x", "abs_y", "neg_x", "neg_y")
-_FORMULAS = {"abs_x, abs_y": "Burning Ship", "neg_y": "Mandelbar"}
+_OPCODE = re.compile(r"store|sqr|mul|(abs|neg)[xy]|rot\{.*\}")
+_MOST_BLOCKS = 1024  # far more than a formula of Tilebrot's can have, unless they repeat
+_STRETCH_OF_AN_OCTAVE = 100
 
 
 def entries(text: str) -> list[Entry]:
@@ -35,23 +28,25 @@ def entries(text: str) -> list[Entry]:
 
 
 def _read(fields: Fields) -> Draft:
+    formula = _formula(fields.get("formula", _tables, []))
+    if fields.get("transform.exponential_map", switch, False):
+        raise ValueError("an exponential map (transform.exponential_map), which Tilebrot does not draw; turn it off")
     mirror = fields.get("transform.reflect", switch, False)
-    place = Place(
-        power=_power(fields.get("formula", _tables, [])),
+    frame = Frame(
         re=fields.get("location.real", number, 0),
         im=fields.get("location.imag", number, 0),
         span=4 / fields.get("location.zoom", positive, 1),
-        max_iterations=fields.get("bailout.iterations", iterations, 1024),
         rotation=fields.get("transform.rotate", parse_real, 0) * (-1 if mirror else 1),
         mirror=mirror,
-        size=(fields.get("image.width", parse_integer, 1024), fields.get("image.height", parse_integer, 576)),
+        octaves=fields.get("transform.stretch_amount", parse_real, 0) / _STRETCH_OF_AN_OCTAVE,
+        stretch_angle=fields.get("transform.stretch_angle", parse_real, 0),
     )
-    if fields.get("transform.exponential_map", switch, False):
-        raise ValueError("an exponential map (transform.exponential_map), which Tilebrot does not draw; turn it off")
-    if stretch := fields.get("transform.stretch_amount", parse_real, 0):
-        place.notes.append(stretch_note(f"stretch_amount {stretch:g}"))
+    size = fields.get("image.width", parse_integer, 1024), fields.get("image.height", parse_integer, 576)
+    place = Place(frame, fields.get("bailout.iterations", iterations, 1024), formula, size=size)
     if fields.get("transform.vertical_flip", switch, False):
         place.notes.append("The original saves its pictures upside down (vertical_flip); Tilebrot draws its screen")
+    if fields.get("colour.shader", bool, False):
+        place.leave_out(["its shader (colour.shader)"])
     return place.draft()
 
 
@@ -62,34 +57,18 @@ def _tables(value: Any) -> list[Fields]:
     return [Fields(table) for table in tables]
 
 
-def _power(steps: list[Fields]) -> int:
-    powers = {_step_power(step) for step in steps} or {2}
-    if len(powers) > 1:
-        raise another_formula(f"a hybrid of powers {min(powers)} and {max(powers)}")
-    return powers.pop()
+def _formula(blocks: list[Fields]) -> Formula:
+    """The program starts at z = 0, so its first block is spent on reaching c, where Tilebrot starts."""
+    if len(blocks) > _MOST_BLOCKS:
+        raise another_formula(f"a hybrid of {len(blocks):,} steps")
+    return hybrid([_step(block) for block in blocks[1:] + blocks[:1]]) if blocks else MANDELBROT
 
 
-def _step_power(step: Fields) -> int:
-    if opcodes := step.get("opcodes", str, "").lower().split():
-        return _opcode_power(opcodes)
-    if folds := ", ".join(name for name in _FOLDS if step.get(name, switch, False)):
-        raise another_formula(f"{_FORMULAS.get(folds, 'a relative of the Burning Ship')} ({folds})")
-    return step.get("power", parse_integer, 2)
-
-
-def _opcode_power(opcodes: list[str]) -> int:
-    """Follows the power of z through a program of squarings and products that ends by adding c."""
-    *body, last = opcodes
-    power = stored = 1
-    for opcode in body:
-        if opcode == "store":
-            stored = power
-        elif opcode in {"sqr", "mul"} and power <= HIGHEST_POWER:
-            power += power if opcode == "sqr" else stored
-        else:
-            break
-    else:
-        if last == "add":
-            return power
-    program = " ".join(opcodes)
-    raise another_formula(f"{'Burning Ship, ' * program.startswith('absx absy')}opcodes '{printable(program)}'")
+def _step(block: Fields) -> Step:
+    if not (opcodes := block.get("opcodes", str, "").lower().split()):
+        folds = (fold for fold in FOLDS if block.get(f"{fold[:-1]}_{fold[-1]}", switch, False))
+        return *folds, block.get("power", parse_integer, 2)
+    *words, last = opcodes
+    if last != "add" or not 0 < len(words) <= MOST_WORDS or not all(map(_OPCODE.fullmatch, words)):
+        raise another_formula(f"opcodes '{printable(' '.join(opcodes))}'")
+    return step_of(tidy_formula(" ".join(words)).split())

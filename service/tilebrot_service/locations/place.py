@@ -1,16 +1,18 @@
 """A view that another program saved, in Tilebrot's terms."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from decimal import Decimal
 from typing import Any, NamedTuple
 
 from tilebrot_gpu.job import MAX_ITERATIONS
+from tilebrot_service.locations.formulas import MANDELBROT, Formula
+from tilebrot_service.locations.frame import Frame
 from tilebrot_service.schemas.base import printable
 from tilebrot_service.schemas.numbers import parse_decimal
 
 WIDE = (1280, 720)
-HIGHEST_POWER = 16
 _MOST_DIGITS = 100_000
 
 
@@ -30,43 +32,40 @@ class Entry(NamedTuple):
 
 @dataclass
 class Place:
-    re: Decimal
-    im: Decimal
-    span: Decimal
+    frame: Frame
     max_iterations: int
-    rotation: float = 0.0
-    mirror: bool = False
-    power: int = 2
+    formula: Formula = MANDELBROT
     julia: tuple[Decimal, Decimal] | None = None
     size: tuple[int, int] = WIDE  # columns and rows
+    colors: dict[str, Any] = field(default_factory=dict)  # fields of a request
     notes: list[str] = field(default_factory=list)
 
     def draft(self) -> Draft:
-        if not 2 <= self.power <= HIGHEST_POWER:
-            raise another_formula(f"power {self.power}")
-        region: dict[str, Any] = {"re": self.re, "im": self.im, "span": self.span}
-        if rotation := round(180 - (180 - self.rotation) % 360, 10):
-            region["rotation"] = rotation
-        if self.mirror:
-            region["mirror"] = True
         request = {
-            "region": region,
+            "region": self.frame.region(self.notes),
             "descriptor": {"rows": self.size[1], "columns": self.size[0]},
             "maxIterations": self.max_iterations,
         }
-        if self.power != 2:
-            request["power"] = self.power
+        if self.formula.text != MANDELBROT.text:
+            request["formula"] = self.formula.text
+        if self.formula.power != MANDELBROT.power:
+            request["power"] = self.formula.power
         if self.julia:
             request["juliaRe"], request["juliaIm"] = self.julia
-        return Draft(request, self.notes)
+        return Draft(request | self.colors, self.notes)
 
+    @contextmanager
+    def coloring(self) -> Iterator[None]:
+        """Damage to a file's colours costs only the colours."""
+        try:
+            yield
+        except ValueError as error:
+            self.colors.clear()
+            self.notes.append(f"The original's colours could not be read ({error})")
 
-def another_formula(name: str) -> ValueError:
-    return ValueError(f"another formula, {name}; Tilebrot draws z^n + c for n from 2 to {HIGHEST_POWER}")
-
-
-def stretch_note(amount: str) -> str:
-    return f"The original has a stretch ({amount}); Tilebrot draws the view without it"
+    def leave_out(self, settings: Iterable[str]) -> None:
+        if names := ", ".join(settings):
+            self.notes.append(f"These parts of the original's colouring are left out: {names}")
 
 
 def number(value: object) -> Decimal:

@@ -4,10 +4,17 @@ import bisect
 import itertools
 from collections.abc import Iterable, Iterator, Sequence
 
-from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, HistogramMetricFamily, Metric
+from prometheus_client.core import (
+    CounterMetricFamily,
+    GaugeMetricFamily,
+    HistogramMetricFamily,
+    InfoMetricFamily,
+    Metric,
+)
 from prometheus_client.registry import Collector
 
 from tilebrot_gpu.options import Observer
+from tilebrot_gpu.version import VERSION
 from tilebrot_service.monitoring.shared_counters import Gauge, SharedCounters
 
 OTHER = "other"
@@ -75,6 +82,7 @@ class Metrics(Observer, Collector):
             for status, cell in cells.items():
                 if totals[cell]:
                     requests.add_metric([route, str(status)], totals[cell])
+        yield InfoMetricFamily("tilebrot_build", "The release that is running", {"version": VERSION})
         yield requests
         yield _histogram("request_duration_seconds", "Time to answer", "route", self._latency, _SECONDS, totals)
         yield _histogram("batch_size", "Pieces in one launch", "device", self._batches, _PIECES, totals)

@@ -4,7 +4,7 @@ import bisect
 import colorsys
 import math
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from enum import IntEnum
 from typing import NamedTuple
 
@@ -109,16 +109,14 @@ def _segment(words: list[str]) -> _Segment:
     return _Segment(left, middle, right, (r0, g0, b0), (r1, g1, b1), blend, model)
 
 
-def ultra_fractal_gradients(text: str) -> list[tuple[str, bytes]]:
-    gradients = []
-    for block in named_blocks(text):
+def ultra_fractal_gradients(text: str) -> Iterator[tuple[str, bytes]]:
+    if not (blocks := list(named_blocks(text))):
+        raise ValueError("the file has no gradients")
+    for block in blocks:
         try:
-            gradients.append((block.name, _ultra_fractal_gradient(block)))
+            yield block.name, _ultra_fractal_gradient(block)
         except ValueError as error:
             raise ValueError(f"gradient '{printable(block.name)}': {error}") from None
-    if not gradients:
-        raise ValueError("the file has no gradients")
-    return gradients
 
 
 def _ultra_fractal_gradient(block: Block) -> bytes:

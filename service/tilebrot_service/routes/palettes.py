@@ -1,5 +1,6 @@
 """The built-in palettes, and palette files of other programs."""
 
+from collections.abc import Iterator
 from functools import cache
 
 from fastapi import APIRouter, Request, Response
@@ -65,14 +66,14 @@ def _builtin_json() -> str:
     openapi_extra=parameters(UploadQuery) | binary_body("application/octet-stream"),
 )
 async def read_palette_file(request: Request) -> Response:
-    """The body is a .map, .gpl, .ggr, .kfp or .ugr file. Gradients are sampled at 256 points."""
-    return await answer_upload(request, min(MOST_TEXT_BYTES, service_of(request).settings.max_upload_bytes), _read)
+    """The body is a .map, .par, .gpl, .ggr, .kfp or .ugr file. Gradients are sampled at 256 points."""
+    name = read_query(request, UploadQuery).name
+    limit = min(MOST_TEXT_BYTES, service_of(request).settings.max_upload_bytes)
+    return await answer_upload(request, limit, "palettes", lambda body: _read(body, name))
 
 
-def _read(body: memoryview, name: str) -> Palettes:
-    return Palettes(
-        palettes=[
-            Palette(name=printable(palette.name or name or "Palette", LONGEST_NAME), colors=hex_colors(palette.colors))
-            for palette in read_palettes(body)
-        ]
-    )
+def _read(body: memoryview, name: str) -> Iterator[Palette]:
+    for palette in read_palettes(body):
+        yield Palette(
+            name=printable(palette.name or name or "Palette", LONGEST_NAME), colors=hex_colors(palette.colors)
+        )

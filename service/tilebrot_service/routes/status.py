@@ -6,6 +6,7 @@ from fastapi import APIRouter, Request, Response
 from fastapi.responses import PlainTextResponse
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 
+from tilebrot_gpu.version import VERSION
 from tilebrot_service.errors import ProblemError
 from tilebrot_service.http.state import service_of
 from tilebrot_service.schemas.base import Reply
@@ -15,6 +16,7 @@ router = APIRouter(tags=["Operation"])
 
 class Health(Reply):
     status: Literal["ok"]
+    version: str
 
 
 @router.get("/health", summary="Whether the service can render")
@@ -23,7 +25,7 @@ async def check_health(request: Request, response: Response) -> Health:
     if not service_of(request).healthy:
         raise ProblemError(503, "No worker can render just now; they are being replaced", headers={"retry-after": "1"})
     response.headers["cache-control"] = "no-store"
-    return Health(status="ok")
+    return Health(status="ok", version=VERSION)
 
 
 @router.get("/metrics", summary="Metrics for Prometheus", response_class=PlainTextResponse)

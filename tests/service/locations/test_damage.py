@@ -29,4 +29,4 @@ def test_a_damaged_file_gives_a_result_or_a_clear_error(number):
 )
 def test_a_file_past_a_limit_is_refused(data, cause):
     with pytest.raises(ValueError, match=cause):
-        read_locations(data)
+        list(read_locations(data))

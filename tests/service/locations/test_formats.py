@@ -1,24 +1,13 @@
 import cmath
 import math
-from decimal import Decimal
 
 import pytest
 
+from tests.support.places import F3, KFR, only, par
 from tests.support.samples import LOCATION_FILES, sample
 from tilebrot_service.locations import read_locations
 from tilebrot_service.schemas.limits import Limits
-
-KFR = "Re: 0.25\nIm: 0.5\nZoom: 2\nIterations: 100\n"
-F3 = 'location.real = "0.25"\nlocation.imag = "0.5"\nlocation.zoom = "2"\n'
-
-
-def only(text):
-    (location,) = read_locations(text if isinstance(text, bytes) else text.encode())
-    return location
-
-
-def par(settings):
-    return f"Entry {{ reset {settings} }}"
+from tilebrot_service.schemas.render import RenderRequest
 
 
 def test_kalles_fraktaler():
@@ -32,6 +21,9 @@ def test_kalles_fraktaler():
         },
         "descriptor": {"rows": 720, "columns": 1280},
         "maxIterations": 9000,
+        "palette": "0000ff,ff8000,1e140a",
+        "colorPeriod": 1024,
+        "colorOffset": pytest.approx(0.73 / 1024, abs=1e-5),
     }
 
 
@@ -56,7 +48,7 @@ def test_fractint_lists_every_entry():
     assert elephants.request["region"] == {"re": "0.29", "im": "-0.005", "span": "0.03"}
     assert (elephants.request["maxIterations"], elephants.notes) == (700, [])
     assert [rabbit.request[name] for name in ("juliaRe", "juliaIm", "maxIterations")] == ["-0.123", "0.745", 150]
-    assert "stretch (by 1.5" in rabbit.notes[0]
+    assert rabbit.request["region"]["stretch"] == pytest.approx(1.5**0.5)
     assert newton.request is None and "type=newton" in newton.refused
 
 
@@ -125,17 +117,28 @@ def test_plain_powers_are_found_in_any_spelling(text, power):
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
-        (KFR + "FractalType: 1", "Burning Ship"),
-        (KFR + "FractalType: 77", "FractalType 77"),
+        (KFR + "FractalType: 41", "HPDZ Buffalo"),
+        (KFR + "FractalType: 177", "FractalType 177"),
+        (KFR + "FractalType: 1\nPower: 6", "FractalType 1 at power 6"),
         (KFR + "SeedI: 0.1", "seed"),
         (KFR + "Power: 17", "power 17"),
-        (KFR + "UseHybridFormula: 1\nHybridFormula: 0/1|1,1,0,0,2,1,0;0,0,0,0,0,0,0;0", "hybrid"),
-        (KFR + "UseHybridFormula: 1\nHybridFormula: 0/1|0,0,0,0,2,1,0;0,0,0,0,3,1,0;0", "hybrid"),
-        (F3 + "[[formula]]\nabs_x = true\nabs_y = true", "Burning Ship"),
-        (F3 + "[[formula]]\n[[formula]]\npower = 3", "hybrid of powers 2 and 3"),
-        (F3 + '[[formula]]\nopcodes = "rot{45} sqr add"', "rot"),
+        (KFR + "UseHybridFormula: 1\nHybridFormula: 0/1|0,0,0,0,2,1,0;0,0,0,0,3,1,0;0", "hybrid with a sum"),
+        (KFR + "UseHybridFormula: 1\nHybridFormula: 0/1|0,0,0,0,2,0.5,0;0,0,0,0,0,0,0;0", "the factor 0.5"),
+        (F3 + "[[formula]]\n" * 16 + "[[formula]]\npower = 3", "hybrid of 17 steps"),
+        (F3 + '[[formula]]\nopcodes = "sqr add sqr add"', "opcodes"),
+        (F3 + '[[formula]]\nopcodes = "absx add"', "degree 1"),
         (F3 + "transform.exponential_map = true", "exponential map"),
         (par("type=formula formulaname=Wave"), r"type=formula \(wave\)"),
+        (par("type=formula formulaname=Mandelbar formulafile=mine.frm"), "mandelbar"),
+        (par("type=formula formulaname=Mandelbar") + "frm:Mandelbar { z = 0 }", "mandelbar"),
+        (par("type=manzpower params=0/0/2.5"), "not a whole number"),
+        (par("type=julzpower params=0/0/3/1"), "not a whole number"),
+        (par("filename=picture"), "in another file"),
+        (par("passes=o"), "orbits"),
+        (par("center-mag=0.123 456/0/1"), "a space or a line break before '456/0/1'"),
+        (par("center-mag=0/0/1/1e999"), "too far"),
+        ('(formula \'user)(usrform "z^2+sin(c)")', "sin"),
+        ('(formula \'user)(usrformInit "1")', "starts at 1"),
         (par("params=0/0.1"), "start that is not 0"),
         (par("invert=0.5/0/0"), "invert"),
         (par("3d=yes"), "3D"),
@@ -158,18 +161,50 @@ def test_a_refusal_names_its_cause(text, cause):
         only(text)
 
 
+def turn(degrees):
+    return cmath.rect(1, math.radians(degrees))
+
+
+def stretched(offset, factor, degrees):
+    along = offset / turn(degrees)
+    return complex(along.real * factor, along.imag / factor) * turn(degrees)
+
+
+KF_STRETCH = KFR + "RotateAngle: 30\nStretchAngle: 50\nStretchAmount: 3\n"
+F3_STRETCH = F3 + "[transform]\nrotate = 30\nstretch_angle = 50\nstretch_amount = 300\n"
+
+
 @pytest.mark.parametrize(
-    "text",
-    [
-        KFR + "Ratio: 400",
-        KFR + "StretchAmount: 0.3",
-        F3 + "transform.stretch_amount = 4",
-        par("center-mag=0/0/1/1/0/9"),
+    ("text", "offset"),
+    [  # Each program's offset in the plane for a point that lies `right` and `up` of the centre, in half heights.
+        (KF_STRETCH, lambda right, up: stretched(turn(30) * complex(right, -up), 8, 50)),
+        (
+            KF_STRETCH + "ImagPointsUp: 1",
+            lambda right, up: stretched(turn(30) * complex(right, -up), 8, 50).conjugate(),
+        ),
+        (KFR + "Rotate: 0.523599\nRatio: 400", lambda right, up: turn(-30) * complex(0.9 * right, -up)),
+        (F3_STRETCH, lambda right, up: turn(30) * stretched(complex(right, up), 8, 50)),
+        (F3_STRETCH + "reflect = true", lambda right, up: turn(-30) * stretched(complex(right, -up), 8, 50)),
+        (par("center-mag=0/0/1/4/30/45"), lambda right, up: turn(-30) * complex(right / 4 + up, up)),
+        (par("center-mag=0/0/-1/-4/30/45"), lambda right, up: -turn(-30) * complex(-right / 4 + up, up)),
+        (par("center-mag=0/0/1/1.01"), complex),
+        (par("center-mag=0/0/1/1.3333 viewwindows=1/1/no/0/0"), complex),
+        (par("corners=-1/1/-1/1 viewwindows=4.2/1/yes/0/0"), complex),
+        (par("corners=-4/4/-1/1 viewwindows=1/0.75/no/400/100"), complex),
+        (par("corners=-1/1/-1/1"), lambda right, up: complex(0.75 * right, up)),
+        (par("corners=-3/3/ -1/1 /-5/-1"), lambda right, up: complex(3 * right + up, up)),
+        (par("type=burning-ship center-mag=0/0/1/4/30"), lambda right, up: turn(30) * complex(right / 4, -up)),
     ],
 )
-def test_a_stretched_view_opens_with_a_note(text):
-    location = only(text)
-    assert Decimal(location.request["region"]["span"]) == 2
+def test_the_picture_is_stretched_as_in_the_original(text, offset):
+    view = RenderRequest.read(only(text).request).region.view(2, 2)
+    for right, up in (1, 0), (0, 1):
+        assert complex(*view.offset(right, -up)) == pytest.approx(offset(right, up), abs=1e-5)
+
+
+def test_a_stretch_past_the_most_gives_way_with_a_note():
+    location = only(F3 + "transform.stretch_amount = -1e300")
+    assert location.request["region"]["stretch"] == 1 / 2048
     assert "stretch" in location.notes[0]
 
 
@@ -179,6 +214,8 @@ def test_what_passes_a_services_limits_gives_way_with_a_note():
     assert location.request["descriptor"] == {"rows": 3000, "columns": 4000}
     assert location.request["maxIterations"] == 10**6
     assert len(location.notes) == 2
+    (location,) = read_locations(text.encode(), any_size=True)
+    assert location.request["descriptor"] == {"rows": 30000, "columns": 40000}
 
 
 @pytest.mark.parametrize("name", LOCATION_FILES)

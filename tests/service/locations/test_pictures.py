@@ -1,27 +1,44 @@
 import numpy as np
 import pytest
 
-from tests.support.samples import VERSION_1_REQUEST, png_with, sample
+from tests.support.places import only
+from tests.support.samples import VERSION_1_REQUEST, exr_with, png_with, sample, tiff_with
 from tests.support.server import as_array
-from tilebrot_service.locations import read_locations
 
 
 @pytest.mark.parametrize("kind", ["tEXt", "zTXt", "iTXt"])
 @pytest.mark.parametrize("name", ["seahorse.kfr", "needle.f3.toml"])
 def test_another_programs_picture_gives_its_location_and_its_own_size(name, kind):
-    (found,) = read_locations(png_with("Comment", sample(name).decode(), kind, size=(40, 30)))
-    assert found.request == read_locations(sample(name))[0].request | {"descriptor": {"rows": 30, "columns": 40}}
+    found = only(png_with("Comment", sample(name).decode(), kind, size=(40, 30)))
+    assert found.request == only(sample(name)).request | {"descriptor": {"rows": 30, "columns": 40}}
+
+
+@pytest.mark.parametrize(("attribute", "name"), [("KallesFraktaler2+", "hybrid.kfr"), ("Fraktaler3", "hybrid.f3.toml")])
+def test_another_programs_exr_gives_its_location_and_its_own_size(attribute, name):
+    found = only(exr_with(**{attribute: sample(name).decode()}))
+    assert found.request == only(sample(name)).request | {"descriptor": {"rows": 3, "columns": 4}}
 
 
 def test_the_text_may_follow_the_pixels():
     picture = png_with("Comment", sample("spiral.toml").decode())
     text, pixels, end = (picture.index(kind) - 4 for kind in (b"tEXt", b"IDAT", b"IEND"))
     moved = picture[:text] + picture[pixels:end] + picture[text:pixels] + picture[end:]
-    assert read_locations(moved) == read_locations(picture)
+    assert only(moved) == only(picture)
 
 
-def test_a_picture_of_version_1_opens_whole():
-    assert read_locations(png_with("Tilebrot", VERSION_1_REQUEST))[0].request == {
+@pytest.mark.parametrize(
+    "file",
+    [
+        png_with("Tilebrot", VERSION_1_REQUEST),
+        tiff_with(VERSION_1_REQUEST),
+        tiff_with(VERSION_1_REQUEST, bigtiff=True, byteorder=">"),
+        exr_with(Tilebrot=VERSION_1_REQUEST, Fraktaler3="[location]"),
+        VERSION_1_REQUEST.encode("utf-16"),
+    ],
+    ids=["png", "tiff", "bigtiff", "exr", "json"],
+)
+def test_a_request_of_version_1_opens_whole(file):
+    assert only(file).request == {
         "region": {"re": "-0.7453", "im": "0.1127", "span": "0.005", "rotation": 30},
         "descriptor": {"rows": 36, "columns": 64},
         "maxIterations": 700,
@@ -37,7 +54,12 @@ def test_a_picture_of_version_1_opens_whole():
         (png_with("Title", "Holiday"), "carries no location"),
         (png_with("Comment", "Created with a brush"), "no location was found"),
         (png_with("Tilebrot", '{"version":2}'), "a later Tilebrot"),
-        (png_with("Tilebrot", "[" * 100_000), "not a request"),
+        (png_with("Tilebrot", '{"request":' + "[" * 100_000), "not a request"),
+        (tiff_with("")[:40], "TIFF is damaged"),
+        (exr_with(), "EXR carries no location"),
+        (exr_with(Fraktaler3="a" * 100)[:80], "cut short"),
+        (b'{"rows": 3}', "needs a region"),
+        (b'{"region": [{"re": 0, "im": 0, "span": 1}]}', "a batch"),
         (png_with("Tilebrot", VERSION_1_REQUEST).replace(b"7453", b"7454"), "damaged"),
         (png_with("Comment", " " * 2**23, "zTXt"), "has over"),
     ],
@@ -45,7 +67,7 @@ def test_a_picture_of_version_1_opens_whole():
 )
 def test_a_picture_with_no_sound_location_is_refused(picture, cause):
     with pytest.raises(ValueError, match=cause):
-        read_locations(picture)
+        only(picture)
 
 
 @pytest.mark.parametrize(
@@ -60,6 +82,38 @@ def test_a_render_reopens_to_the_same_picture(server, region, fields):
     first = server.render(region, 40, 60, **fields)
     (location,) = server.client.post("/v1/locations", content=first.content).json()["locations"]
     assert np.array_equal(as_array(server.client.post("/v1/render", json=location["request"])), as_array(first))
+
+
+@pytest.mark.parametrize(
+    ("region", "fields"),
+    [
+        ({"re": "-0.75", "im": "0.1", "span": "2", "rotation": 20, "mirror": True, "stretch": 3}, {}),
+        ({"cx1": -2, "cy1": -1, "cx2": 1, "cy2": 1}, {"colorPeriod": "fit"}),
+        ({"cx1": -2, "cy1": -2, "cx2": 1, "cy2": 2}, {"border": {"top": 7, "right": 3}}),
+    ],
+)
+def test_a_window_reopens_as_the_part_that_it_shows(server, region, fields):
+    first = server.render(region, 60, 90, window={"top": 9, "left": 20, "rows": 30, "columns": 41}, **fields)
+    request = only(first.content).request
+    assert "window" not in request and request["descriptor"] == {"rows": 30, "columns": 41}
+    again = as_array(server.client.post("/v1/render", json=request))
+    assert np.mean(np.abs(again.astype(int) - as_array(first)).max(axis=2) > 2) < 0.01
+
+
+def test_the_routes_own_json_opens_as_places(server):
+    answer = server.client.post("/v1/locations", content=sample("tour.par"))
+    assert server.client.post("/v1/locations", content=answer.content).json() == answer.json()
+    minibrot = server.client.post("/v1/minibrots", json={"region": {"re": "-1.75", "im": "0", "span": "0.1"}})
+    assert only(minibrot.content).request["region"]["re"] == minibrot.json()["region"]["re"]
+
+
+def test_a_request_for_numbers_opens_as_a_picture():
+    body = """{"region": {"re": 0.12345678901234567890123, "im": 0, "span": 1}, "value": "smooth", "insideValue": "nan",
+        "descriptor": {"rows": 3, "columns": 4, "dataType": "float32", "rowBytes": 64}, "format": "raw"}"""
+    assert only(body).request == {
+        "region": {"re": "0.12345678901234567890123", "im": "0", "span": "1"},
+        "descriptor": {"rows": 3, "columns": 4},
+    }
 
 
 def test_the_route_lists_entries_and_refusals(server):

@@ -21,6 +21,16 @@ def test_lists_of_colors():
     assert colors(sample("seahorse.kfr")) == ["0000ff", "ff8000", "1e140a"]
 
 
+def test_a_map_keeps_the_low_byte_of_each_number():
+    assert colors(b"0 700 4\n256 0 388\n") == ["00bc04", "000084"]
+
+
+def test_each_entry_of_a_par_file_that_spells_out_its_colours():
+    text = b"A { colors=@a.map }\nB { reset colors=00z<253>\\\n  z00Z00 }\nDamaged { colors=0 }"
+    [(name, palette)] = read_palettes(text)
+    assert (name, hex_colors(palette)[0], hex_colors(palette)[-2:]) == ("B", "0000ff", ["ff0000", "8e0000"])
+
+
 def test_a_map_ends_after_256_lines_and_a_long_palette_is_thinned():
     lines = "".join(f"{number // 256} {number % 256} 0\n" for number in range(2048)).encode()
     assert colors(lines) == [f"00{number:02x}00" for number in range(256)]
@@ -64,7 +74,9 @@ def test_a_file_reads_the_same_however_it_was_saved(name, encoding):
     ("data", "cause"),
     [
         (b"1 2 3\n4 5\n", "line 2"),
-        (b"1 2 300\n", "from 0 to 255"),
+        (b"GIMP Palette\n1 2 300\n", "from 0 to 255"),
+        (sample("tour.par"), "no entry spells out"),
+        (b"Cut { colors=00z0 }", "'Cut': colors: '0'"),
         (b"GIMP Palette\nName: Empty\n", "no colours"),
         (b"Colors: 1,2,3,4,", "4 numbers"),
         (sample("ramps.ggr").replace(b"\n2\n", b"\n3\n"), "3 segments are promised, but 2 follow"),
@@ -75,7 +87,7 @@ def test_a_file_reads_the_same_however_it_was_saved(name, encoding):
 )
 def test_a_refusal_names_its_cause(data, cause):
     with pytest.raises(ValueError, match=cause):
-        read_palettes(data)
+        list(read_palettes(data))
 
 
 def test_the_route(server):

@@ -1,14 +1,10 @@
-"""PNGs that carry a location: Tilebrot's own, and those of Kalles Fraktaler and Fraktaler 3."""
+"""The text chunks of a PNG."""
 
 import struct
 import zlib
 from collections.abc import Iterator
 
-from tilebrot_service.formats.png import REQUEST_KEYWORD, REQUEST_VERSION, SIGNATURE
-from tilebrot_service.locations.place import Draft
-from tilebrot_service.render.settled import OF_THE_MACHINE
-from tilebrot_service.schemas.base import printable
-from tilebrot_service.schemas.numbers import parse_json
+from tilebrot_service.formats.png import SIGNATURE
 from tilebrot_service.text_files import MOST_TEXT_BYTES
 
 _CHUNK_HEAD = struct.Struct(">I4s")
@@ -67,17 +63,3 @@ def _inflate(data: bytes, keyword: str) -> bytes:
 
 def _too_long(keyword: str) -> ValueError:
     return ValueError(f"the PNG's {keyword} text has over {MOST_TEXT_BYTES:,} bytes")
-
-
-def own_request(text: bytes) -> Draft:
-    """The request in a picture of Tilebrot's."""
-    try:
-        document = parse_json(text)
-    except (ValueError, RecursionError):
-        document = None
-    match document:
-        case {"version": 1, "request": dict(request)}:
-            return Draft({name: request[name] for name in request if name not in OF_THE_MACHINE}, [])
-        case {"version": int(version)} if version > REQUEST_VERSION:
-            raise ValueError(f"a later Tilebrot made this picture (format {printable(version)}); upgrade to open it")
-    raise ValueError(f"the PNG's {REQUEST_KEYWORD} text is not a request")

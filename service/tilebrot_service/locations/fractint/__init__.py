@@ -1,0 +1,1 @@
+"""The .par files of Fractint and of its successor, Iterated Dynamics."""

@@ -1,0 +1,1 @@
+"""Kalles Fraktaler's .kfr files, which Tilebrot reads and writes."""
