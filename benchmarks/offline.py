@@ -1,6 +1,7 @@
-"""A poster beside the tile route, and a video beside rendering each of its frames.
+"""A poster beside the tile route, and a video beside its encoder alone and beside version 0.1.
 
 python -m benchmarks.offline [poster] [video] [--url URL] [--poster 40000x30000] [--video 1920x1080] [--from-span 4]
+    [--frames scaled rendered auto] [--release FOLDER --release-url URL]
 """
 
 import argparse
@@ -15,18 +16,24 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from decimal import Decimal
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
+from urllib.parse import urlencode
 
 import gmpy2
 import httpx
 import psutil
 
 from benchmarks.harness import print_table, tilebrot, wrk
+from tilebrot.renderer import Renderer
+from tilebrot.sender import Sender
+from tilebrot_service import machine
 
 TILE = 256
 POSTER_CENTER = complex(-0.75, 0)
 POSTER_LIMIT = 1000
 TILE_SAMPLE = 2000
+FPS = 30
+ENCODER_ROUNDS = 2
 
 
 class Run(NamedTuple):
@@ -34,9 +41,9 @@ class Run(NamedTuple):
     peak_bytes: int  # of the command's own process
 
 
-def run_command(*arguments: object) -> Run:
+def run_command(*arguments: object, module: str = "tilebrot_service", folder: Path | None = None) -> Run:
     started, peak = time.perf_counter(), 0
-    process = psutil.Popen([sys.executable, "-m", "tilebrot_service", *map(str, arguments), "--quiet"])
+    process = psutil.Popen([sys.executable, "-m", module, *map(str, arguments), "--quiet"], cwd=folder)
     while process.poll() is None:
         with contextlib.suppress(psutil.NoSuchProcess):
             peak = max(peak, process.memory_info().rss)
@@ -57,11 +64,11 @@ def measure_poster(url: str, service: list[str], folder: Path, size: str, second
     )
     tiles = list(itertools.product(across, down))
     tiles = random.Random(1).sample(tiles, min(len(tiles), TILE_SAMPLE))
-    # Each round has colours of its own, so no cache helps.
-    offsets = [random.random() for _ in range(seconds * 40_000 // len(tiles))]
+    # Each round has an escape radius of its own, so no cache helps.
+    radii = [256 + random.random() for _ in range(seconds * 40_000 // len(tiles))]
     paths = [
-        f"/v1/tiles/{zoom}/{x}/{y}.png?maxIterations={POSTER_LIMIT}&colorOffset={offset}"
-        for offset in offsets
+        f"/v1/tiles/{zoom}/{x}/{y}.png?maxIterations={POSTER_LIMIT}&escapeRadius={radius}"
+        for radius in radii
         for x, y in tiles
     ]
     httpx.get(url + paths.pop(), timeout=300, trust_env=False).raise_for_status()  # compiles the kernels
@@ -94,44 +101,61 @@ def spiral_center(digits: int) -> tuple[str, str]:
         return f"{c.real:.{digits}f}", f"{c.imag:.{digits}f}"
 
 
-def measure_video(url: str, folder: Path, size: str, first: Decimal, span: Decimal, samples: int) -> None:
-    """The other way is timed on evenly spread frames, after the video has warmed the orbit, and encodes nothing."""
-    columns, rows = map(int, size.split("x"))
-    re, im = spiral_center(20 - span.adjusted())
-    result = folder / "zoom.mp4"
-    speck = {"region": {"re": re, "im": im, "span": str(span)}, "descriptor": {"rows": 8, "columns": 8}}
-    httpx.post(f"{url}/v1/render", json=speck, timeout=300, trust_env=False).raise_for_status()  # compiles the kernels
-    run = run_command(
-        "video", f"#re={re}&im={im}&span={span}", "--from-span", first, "--size", size, "--url", url, "-o", result
-    )
-    import av  # an extra, which the poster does without
+def encoder_seconds(url: str, request: dict[str, Any], frames: int, method: str) -> float:
+    """x264 alone on every core, with the video's last frames over and over, which lie ready in memory."""
+    # These need an extra, which the poster does without.
+    from av import VideoFrame
 
-    with av.open(result) as video:
-        frames = video.streams.video[0].frames
+    from tilebrot.videos import clips, mp4
+    from tilebrot.videos.camera import Camera
+    from tilebrot.videos.keyframes import Geometry
+    from tilebrot.videos.scaling import Size
+    from tilebrot.videos.timeline import Motion, Timeline
 
-    def render_frame(sample: int) -> None:
-        region = {"re": re, "im": im, "span": f"{first * (span / first) ** Decimal((sample + 0.5) / samples):.15e}"}
-        body = {"region": region, "descriptor": {"rows": rows, "columns": columns}, "value": "color", "format": "raw"}
-        client.post("/v1/render", json=body).raise_for_status()
+    size, cores = Size(**request["descriptor"]), machine.cores()
+    with contextlib.closing(Sender(url)) as sender:
+        source = Camera(Renderer(sender), request, {}, None), Timeline(1, Motion(), FPS), 0, FPS
+        scaled = clips.scaled_clips(*source, Geometry(size, 0), None, cores)
+        clip = next(scaled if method == "scaled" else clips.rendered_clips(*source))
+        pictures = [frame.to_ndarray() for frame in clip.frames]
 
-    with httpx.Client(base_url=url, timeout=600, trust_env=False) as client, ThreadPoolExecutor(4) as threads:
+    def encode(_: int) -> None:
+        ready = (VideoFrame.from_numpy_buffer(picture, "yuv420p") for picture in pictures)
+        mp4.encode_clip(ready, size, mp4.Encoding(FPS, 21, "superfast"), 1)
+
+    with ThreadPoolExecutor(cores) as threads:
         started = time.perf_counter()
-        list(threads.map(render_frame, range(samples)))
-        each_frame = (time.perf_counter() - started) / samples * frames
-    megabytes = (f"{size_bytes / 1e6:,.0f}" for size_bytes in (run.peak_bytes, result.stat().st_size))
-    print_table(
-        (
-            f"{columns} x {rows}, {first:g} to {span:g}, {frames:,} frames",
-            "Seconds",
-            "Times as fast",
-            "Memory, MB",
-            "File, MB",
-        ),
-        [
-            (f"Rendering each frame, from {samples} of them", f"{each_frame:,.0f}", "1", "", ""),
-            ("tilebrot video", f"{run.seconds:,.0f}", f"{each_frame / run.seconds:.1f}", *megabytes),
-        ],
-    )
+        list(threads.map(encode, range(ENCODER_ROUNDS * cores)))
+        return (time.perf_counter() - started) * frames / (ENCODER_ROUNDS * cores * len(pictures))
+
+
+def measure_video(url: str, folder: Path, options: argparse.Namespace) -> None:
+    """Each command has a running service, which has compiled its kernels and made the orbit."""
+    columns, rows = map(int, options.video.split("x"))
+    re, im = spiral_center(20 - options.span.adjusted())
+    region = {"re": re, "im": im, "span": str(options.span)}
+    frames = 1 + round(FPS * math.log2(10) * float((options.from_span / options.span).log10()))
+
+    def video(url: str, *more: str, **command: Any) -> tuple[float, str, str]:
+        speck = {"region": region, "descriptor": {"rows": 8, "columns": 8}}
+        httpx.post(f"{url}/v1/render", json=speck, timeout=300, trust_env=False).raise_for_status()
+        (result := folder / "zoom.mp4").unlink(missing_ok=True)
+        zoom = f"#{urlencode(region)}", "--from-span", options.from_span, "--size", options.video
+        run = run_command("video", *zoom, *more, "--url", url, "-o", result, **command)
+        return run.seconds, f"{run.peak_bytes / 1e6:,.0f}", f"{result.stat().st_size / 1e6:,.0f}"
+
+    table = []
+    for method in options.frames:
+        seconds, *megabytes = video(url, "--frames", method)
+        request = {"region": region, "descriptor": {"rows": rows, "columns": columns}}
+        alone = None if method == "auto" else encoder_seconds(url, request, frames, method)
+        floor = (f"{alone:.1f}", f"{alone / seconds:.0%}") if alone else ("", "")
+        table.append((f"--frames {method}", f"{seconds:.1f}", *floor, *megabytes))
+    if options.release:
+        seconds, *megabytes = video(options.release_url, module="service", folder=options.release)
+        table.append(("Version 0.1", f"{seconds:.1f}", "", "", *megabytes))
+    title = f"{columns} x {rows}, {options.from_span:g} to {options.span:g}, {frames:,} frames"
+    print_table((title, "Seconds", "x264 alone", "Of its rate", "Memory, MB", "File, MB"), table)
 
 
 def main() -> None:
@@ -143,8 +167,12 @@ def main() -> None:
     parser.add_argument("--from-span", default="1e-93", type=Decimal, help="where the video starts; 4 is the whole set")
     parser.add_argument("--span", default="1e-100", type=Decimal, help="where the video ends")
     parser.add_argument("--seconds", default=6, type=int, help="for the tile route")
-    parser.add_argument("--samples", default=8, type=int, help="frames that are rendered singly")
+    parser.add_argument("--frames", nargs="+", default=["scaled"], choices=("scaled", "rendered", "auto"))
+    parser.add_argument("--release", type=Path, metavar="FOLDER", help="a checkout of version 0.1, to time its video")
+    parser.add_argument("--release-url", metavar="URL", help="a running service of that version")
     options = parser.parse_args()
+    if bool(options.release) != bool(options.release_url):
+        parser.error("--release and --release-url go together")
     parts = options.parts or ["poster", "video"]
     with contextlib.ExitStack() as stack:
         url = options.url or stack.enter_context(tilebrot()).url
@@ -152,7 +180,7 @@ def main() -> None:
         if "poster" in parts:
             measure_poster(url, ["--url", url] if options.url else [], folder, options.poster, options.seconds)
         if "video" in parts:
-            measure_video(url, folder, options.video, options.from_span, options.span, options.samples)
+            measure_video(url, folder, options)
 
 
 if __name__ == "__main__":

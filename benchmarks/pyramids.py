@@ -35,8 +35,8 @@ def tiles_near_the_edge(seed: int) -> list[Tile]:
 
 
 def fresh_paths(url: str, route: str, tiles: list[Tile]) -> list[str]:
-    """A new colour offset each time keeps the work the same and the cache cold."""
-    fields = {"maxIterations": LIMIT, "colorOffset": round(random.random(), 9)}
+    """A slightly new escape radius each time keeps the work the same and the caches cold."""
+    fields = {"maxIterations": LIMIT, "escapeRadius": round(256 + random.random(), 9)}
     if route == "/v1/tiles":
         query = httpx.QueryParams(fields)
         return [f"/v1/tiles/{z}/{x}/{y}.png?{query}" for z, x, y in tiles]

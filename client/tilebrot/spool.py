@@ -85,6 +85,10 @@ class Spool:
             )
         self.begun = True
 
+    def start_again(self) -> None:
+        """Forgets the steps, and keeps the notes."""
+        self._database.execute("DELETE FROM parts")
+
     def _one(self, query: str, *values: object) -> Any:
         row = self._database.execute(query, values).fetchone()
         return row[0] if row else None

@@ -74,4 +74,5 @@ def frames_of(path):
 def test_an_unfinished_video_finishes(server, tmp_path):
     resumed, fresh = map(frames_of, finish_and_repeat(server, tmp_path, "zoom.mp4"))
     assert resumed.shape == fresh.shape == (23, 48, 64)  # 4.3 doublings at 2 a second, and the first frame
-    assert np.abs(resumed[-1] - fresh[-1]).mean() < 4
+    fitted = server.render({"re": 0, "im": 1, "span": 0.2}, 48, 64, colorPeriod="fit")  # its colours are kept
+    assert np.abs(resumed[-1] - as_array(fitted)[..., :3] @ [0.2126, 0.7152, 0.0722]).mean() < 4

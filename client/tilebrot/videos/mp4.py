@@ -9,9 +9,12 @@ from typing import NamedTuple
 import av
 from av.video.reformatter import ColorRange
 
-from tilebrot.videos.zoom import Size
+from tilebrot.videos.scaling import Size
 
-_BT709 = 1  # FFmpeg's number for its primaries, transfer and matrix alike
+SECONDS_A_PIXEL = 1e-8  # about what x264 takes on one core, with the default preset
+
+# FFmpeg's numbers. The service's colours are sRGB, which has the primaries of BT.709 and a transfer curve of its own.
+_BT709, _SRGB = 1, 13
 # A zoom has no cuts or fades, and B-frames nearly double the time without making it smaller.
 _X264 = "stitchable=1:bframes=0:scenecut=0:weightp=0"
 
@@ -22,8 +25,8 @@ class Encoding(NamedTuple):
     preset: str
 
 
-def encode_clip(frames: Iterable[av.VideoFrame], size: Size, encoding: Encoding) -> bytes:
-    """A small MP4 of its own. Clips are encoded side by side, so each takes one thread."""
+def encode_clip(frames: Iterable[av.VideoFrame], size: Size, encoding: Encoding, threads: int) -> bytes:
+    """A small MP4 of its own."""
     clip = io.BytesIO()
     with av.open(clip, "w", format="mp4") as container:
         options = {"crf": str(encoding.crf), "preset": encoding.preset, "x264-params": _X264}
@@ -31,8 +34,9 @@ def encode_clip(frames: Iterable[av.VideoFrame], size: Size, encoding: Encoding)
         assert isinstance(stream, av.VideoStream)
         codec = stream.codec_context
         codec.height, codec.width = size
-        codec.pix_fmt, codec.color_range, codec.thread_count = "yuv420p", ColorRange.MPEG, 1
-        codec.colorspace = codec.color_primaries = codec.color_trc = _BT709
+        codec.pix_fmt, codec.color_range, codec.thread_count = "yuv420p", ColorRange.MPEG, threads
+        codec.colorspace, codec.color_primaries, codec.color_trc = _BT709, _BT709, _SRGB
+        codec.thread_type = "FRAME"
         for number, frame in enumerate(frames):
             frame.pts = number
             container.mux(stream.encode(frame))

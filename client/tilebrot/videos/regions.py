@@ -23,3 +23,25 @@ def widened(region: Region, across: Decimal, down: Decimal) -> Region:
         edges[low] = str(_EXACT.subtract(Decimal(region[low]), growth))
         edges[high] = str(_EXACT.add(Decimal(region[high]), growth))
     return edges
+
+
+def turned(region: Region, degrees: float, aspect: float) -> Region:
+    """With the picture's axes turned anticlockwise as they are seen. `aspect` is its columns over its rows."""
+    if "span" not in region:
+        region = _by_centre(region, aspect)
+    degrees = -degrees if region.get("mirror") else degrees
+    region = region | {"rotation": region.get("rotation", 0) + degrees}
+    return region | {"stretchAngle": region.get("stretchAngle", 0) - degrees} if "stretch" in region else region
+
+
+def _by_centre(region: Region, aspect: float) -> Region:
+    left, right, bottom, top = (Decimal(region[edge]) for edge in ("cx1", "cx2", "cy1", "cy2"))
+    stretch = ((right - left) / (top - bottom) / Decimal(aspect)).sqrt()
+    re, im = (_EXACT.multiply(_EXACT.add(*edges), Decimal("0.5")) for edges in ((left, right), (bottom, top)))
+    return {"re": str(re), "im": str(im), "span": str((top - bottom) * stretch), "stretch": float(stretch)}
+
+
+def at_depth(region: Region, depth: float) -> Region:
+    """So many doublings wider."""
+    factor = 2 ** Decimal(depth)
+    return widened(region, factor, factor)

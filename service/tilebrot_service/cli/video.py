@@ -6,6 +6,7 @@ import sys
 
 from tilebrot_service.cli.options import add_job_options, between, service_for, span
 
+LONGEST_SECONDS = 86_400
 PRESETS = ("ultrafast", "superfast", "veryfast", "faster", "fast", "medium", "slow", "slower", "veryslow")
 
 
@@ -20,8 +21,24 @@ def register(subparsers: "argparse._SubParsersAction[argparse.ArgumentParser]") 
     video.add_argument(
         "--from-span", type=span, default="4", metavar="X", help="the span of the first frame (default: 4)"
     )
+    pace, seconds = video.add_mutually_exclusive_group(), between(0, LONGEST_SECONDS, float)
+    pace.add_argument("--speed", type=between(0.01, 100, float), metavar="X", help="doublings a second (default: 1)")
+    pace.add_argument("--duration", type=seconds, metavar="SECONDS", help="of the whole video, --hold included")
+    video.add_argument("--hold", type=seconds, default=0.0, metavar="SECONDS", help="stays on the last view so long")
+    video.add_argument("--ease", type=seconds, default=0.0, metavar="SECONDS", help="to gather speed, and to lose it")
     video.add_argument(
-        "--speed", type=between(0.01, 100, float), default=1.0, metavar="X", help="doublings a second (default: 1)"
+        "--spin",
+        type=between(-3600, 3600, float),
+        default=0.0,
+        metavar="DEGREES",
+        help="turns the axes so far a second",
+    )
+    video.add_argument(
+        "--frames",
+        type=str.lower,
+        choices=("auto", "rendered", "scaled"),
+        default="auto",
+        help="each rendered, or scaled from keyframes (default: rendered where that is as fast)",
     )
     video.add_argument("--fps", type=between(1, 240), default=30, metavar="N", help="frames a second (default: 30)")
     video.add_argument(
@@ -43,7 +60,8 @@ def run(options: argparse.Namespace) -> None:
         sys.exit("tilebrot: videos need PyAV; install the extra, as with: pip install -e '.[video]'")
     with service_for(options) as service:
         from tilebrot.videos.mp4 import Encoding
-        from tilebrot.videos.video import Video
+        from tilebrot.videos.timeline import Motion
+        from tilebrot.videos.video import Video, Zoom
         from tilebrot_service import machine
         from tilebrot_service.cli.jobs import running_job
         from tilebrot_service.cli.place import FULL_HD, request_from
@@ -51,5 +69,8 @@ def run(options: argparse.Namespace) -> None:
         with running_job(options, service) as (renderer, spool):
             request = request_from(options, renderer.sender, options.size or FULL_HD)
             encoding = Encoding(options.fps, options.crf, options.preset)
-            video = Video(renderer, request, options.output, options.from_span, options.speed, encoding)
+            speed = options.speed or 1.0 if options.duration is None else None
+            motion = Motion(speed, options.duration, options.hold, options.ease, options.spin)
+            zoom = Zoom(options.from_span, motion, options.frames, one_limit=options.maxIterations is not None)
+            video = Video(renderer, request, options.output, zoom, encoding)
             video.make(spool, machine.cores(), options.quiet)
