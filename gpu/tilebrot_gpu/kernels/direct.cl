@@ -173,8 +173,8 @@ INLINE void enlist(Swarm *swarm, uint column, uint row, bool resumed, Escapees *
 INLINE void burst(Swarm *swarm, int first, Escapees *escapees, Run *run)
 {
     LOAD_ORBITS(swarm, first)
-    int bursts = bursts_a_check(run);
-    _Pragma("unroll 1") do advance(z, c, derivative, BURST, run->seed); while (--bursts);
+    // Mesa's compiler aborts on a do-while loop after this pragma.
+    _Pragma("unroll 1") for (int left = bursts_a_check(run); left; left--) advance(z, c, derivative, BURST, run->seed);
     mask within_flags = 0, returned_flags = 0;
     EACH_GROUP {
         real from_mark = difference(z[group].x, load_real(swarm->mark_x + SLOT(first + group * LANES)));

@@ -61,14 +61,19 @@ INLINE global const Skip *longest_skip(global const Skip *skips, global const Po
     return beyond > first ? skips + beyond - 1 : 0;
 }
 
+INLINE CoarseComplex series_term(global const Skip *skip, int k, const bool derived)
+{
+    return coarse_scaled(coarse_spread(skip->series[k]), derived ? k + 2 : 1);
+}
+
 // series[0] * x + series[1] * x^2 + ..., or with `derived` the same terms of the derivative of x times it all.
 INLINE CoarseComplex series_at(global const Skip *skip, CoarseComplex x, const bool derived)
 {
     CoarseComplex square = coarse_product(x, x), halves[2]; // odd and even terms, so that they overlap in time
-    UNROLLED for (int k = ORDER - 2; k >= 0; k--) {
-        CoarseComplex term = coarse_scaled(coarse_spread(skip->series[k]), derived ? k + 2 : 1);
-        halves[k % 2] = k >= ORDER - 3 ? term : coarse_product_plus(halves[k % 2], square, term);
-    }
+    // Two loops, since Mesa 25 miscompiles a ternary that chooses between structs.
+    UNROLLED for (int k = ORDER - 2; k >= ORDER - 3; k--) halves[k % 2] = series_term(skip, k, derived);
+    UNROLLED for (int k = ORDER - 4; k >= 0; k--)
+        halves[k % 2] = coarse_product_plus(halves[k % 2], square, series_term(skip, k, derived));
     return coarse_product_plus(halves[0], x, coarse_product(halves[1], square));
 }
 
