@@ -1,4 +1,4 @@
-"""The fields that a request may leave to the service, with the words `auto`, `fit` and `equalize`."""
+"""What a request leaves to the service: by the words `auto`, `fit` and `equalize`, or by naming no value."""
 
 from collections.abc import Mapping
 
@@ -10,7 +10,7 @@ COLOR_FIELDS = ("colorPeriod", "colorCurve")
 def open_fields(request: Request) -> Request:
     """Each such field, and its word."""
     given = {"maxIterations": "auto"} | request
-    words = {name: str(given.get(name)).strip().lower() for name in ("maxIterations", *COLOR_FIELDS)}
+    words = {name: word_in(given, name) for name in ("maxIterations", *COLOR_FIELDS)}
     return {name: word for name, word in words.items() if word in ("auto", "fit", "equalize")}
 
 
@@ -29,3 +29,16 @@ def choices_in(headers: Mapping[str, str], request: Request) -> Request:
 
 def with_choices(request: Request, choices: Request) -> Request:
     return {name: value for name, value in (request | choices).items() if value is not None}
+
+
+def word_in(fields: Request, name: str) -> str | None:
+    return str(fields[name]).strip().lower() if name in fields else None
+
+
+def asks_for(request: Request) -> str:
+    """The request's `value`, or the service's default for it."""
+    if value := word_in(request, "value"):
+        return "color" if value == "colour" else value
+    if data_type := word_in(request.get("descriptor", {}), "dataType"):
+        return "color" if data_type == "rgba8" else "count"
+    return "count" if word_in(request, "format") in ("npy", "raw") else "color"

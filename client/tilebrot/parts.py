@@ -1,12 +1,15 @@
 """Cutting a request for /v1/render into parts: windows of its picture, and stretches of its batch."""
 
 import math
+import re
 from collections.abc import Iterator
 from typing import Any, NamedTuple, Self
 
 Request = dict[str, Any]  # a body for /v1/render, of any size
 
 _BATCH_FIELDS = ("region", "juliaRe", "juliaIm")
+_BATCH_BYTES = 2**19  # half of the body that a service takes by default
+_DIGITS_FOR_A_BYTE = 20  # a service also limits the digits that a batch has when it is written out
 
 
 class Window(NamedTuple):
@@ -62,6 +65,16 @@ def batch_lists(request: Request) -> dict[str, list[Any]]:
 
 def batch_length(request: Request) -> int | None:
     return max(map(len, batch_lists(request).values()), default=None)
+
+
+def longest_batch(request: Request) -> int:
+    """How many of its matrices one request's body may hold."""
+    return max(1, _BATCH_BYTES // max(1, sum(max(map(_cost, items)) for items in batch_lists(request).values())))
+
+
+def _cost(item: object) -> int:
+    text = repr(item)
+    return len(text) + 1 + sum(map(int, re.findall(r"[eE]-(\d{3,5})", text))) // _DIGITS_FOR_A_BYTE
 
 
 def batch_part(request: Request, matrices: slice) -> Request:

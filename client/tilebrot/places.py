@@ -1,11 +1,13 @@
 """Places: requests from location files and from the viewer's links, and the view of a whole set."""
 
+import io
 import mmap
 from pathlib import Path
 from typing import Any
 from urllib.parse import parse_qsl, urlencode
 
 from tilebrot import png
+from tilebrot.choices import word_in
 from tilebrot.errors import Error
 from tilebrot.parts import Request, Window
 from tilebrot.sender import Sender
@@ -16,6 +18,8 @@ REGION_FIELDS = ("re", "im", "span", "rotation", "mirror", "stretch", "stretchAn
 
 _LINK_VERSION = "1"
 _LONGEST_NAME = 255
+_MOST_BYTES = 2**23  # twice the longest text that a service reads
+_ANY_SET = {"re": 0, "im": 0, "span": 4}
 
 
 def is_link(place: str) -> bool:
@@ -35,36 +39,54 @@ def read_link(link: str) -> Request:
 
 
 def read_locations(sender: Sender, path: Path) -> list[Location]:
-    query = urlencode({"name": path.name[:_LONGEST_NAME]}, errors="replace")
-    return list(_upload(sender, f"/v1/locations?{query}", path, _without_pixels(path))["locations"])
+    with path.open("rb") as file:
+        return locations_in(sender, _without_pixels(file), str(path))
+
+
+def locations_in(sender: Sender, content: bytes, source: str) -> list[Location]:
+    """Their sizes are the originals', however large."""
+    query = urlencode({"name": Path(source).name[:_LONGEST_NAME], "anySize": "true"}, errors="replace")
+    return list(_upload(sender, f"/v1/locations?{query}", source, content)["locations"])
 
 
 def read_palette(sender: Sender, path: Path) -> str:
     """The first palette in a file, as a render takes it."""
-    return ",".join(_upload(sender, "/v1/palettes", path, path.read_bytes())["palettes"][0]["colors"])
+    with path.open("rb") as file:
+        return ",".join(_upload(sender, "/v1/palettes", str(path), file.read(_MOST_BYTES))["palettes"][0]["colors"])
 
 
-def _upload(sender: Sender, route: str, path: Path, content: bytes) -> Any:
+def _upload(sender: Sender, route: str, source: str, content: bytes) -> Any:
     try:
         return sender.json(route, content)
     except Error as error:
         if not error.errors:
             raise
-        raise Error(f"{path}: {error.errors[0][1]}", error.status) from None
+        raise Error(f"{source}: {error.errors[0][1]}", error.status) from None
 
 
-def _without_pixels(path: Path) -> bytes:
-    """A poster may be larger than any upload, and than the memory."""
-    with path.open("rb") as file:
-        if (start := file.read(len(png.SIGNATURE))) != png.SIGNATURE:
-            return start + file.read()
+def _without_pixels(file: io.BufferedReader) -> bytes:
+    """A poster may be larger than any upload, and than the memory. Other files say what they are at their start."""
+    start = file.read(_MOST_BYTES)
+    if len(start) < _MOST_BYTES or not file.seekable():
+        return start
+    if start.startswith(png.SIGNATURE):
         picture = memoryview(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ))
-    return b"".join([start, *(whole for kind, whole in png.chunks(picture) if kind != b"IDAT")])
+        return b"".join([png.SIGNATURE, *(whole for kind, whole in png.chunks(picture) if kind != b"IDAT")])
+    from tilebrot import tiff
+
+    return tiff.description_in(file) if start.startswith(tiff.SIGNATURES) else start
 
 
-def whole_set(request: Request) -> dict[str, Any]:
+def whole_set(sender: Sender, request: Request) -> dict[str, Any]:
     """A region that shows all of the request's set, in a picture of its shape."""
-    mandelbrot = "juliaRe" not in request and str(request.get("power", 2)).strip() == "2"
-    re, height, width = (-0.7, 2.8, 3) if mandelbrot else (0, 3, 3.6)
+    formula = " ".join((word_in(request, "formula") or "mandelbrot").split())
+    named = "juliaRe" not in request and word_in(request, "power") in (None, "2")
+    re, im, height, width = 0.0, 0.0, 3.0, 3.6
+    if formula not in ("mandelbrot", "pow"):
+        formulas = sender.json("/v1/formulas")["formulas"] if named else []
+        home = next((each["home"] for each in formulas if formula in (each["name"], each["words"])), _ANY_SET)
+        re, im, height, width = (float(home[name]) for name in ("re", "im", "span", "span"))
+    elif named:
+        re, height, width = -0.7, 2.8, 3.0
     whole = Window.of(request)
-    return {"re": re, "im": 0, "span": round(max(height, width * whole.rows / whole.columns), 1)}
+    return {"re": re, "im": im, "span": round(max(height, width * whole.rows / whole.columns), 1)}

@@ -20,9 +20,10 @@ SIGNATURE = b"\x89PNG\r\n\x1a\n"
 _DAMAGED = "the service sent a damaged picture"
 _REQUEST_KEYWORD = b"Tilebrot\0"
 _CHUNK_HEAD = struct.Struct(">I4s")
-_SIZE_AND_TYPE = struct.Struct(">IIxB")  # at the start of IHDR
+_HEADER = struct.Struct(">IIBB3x")  # columns, rows, bits in a channel and the colour type
 _CHECKSUM_BYTES = 4
-_RGBA = 6
+_RGB, _RGBA = 2, 6
+_BAND_PIXELS = 2**22
 _SUB, _UP = 1, 2
 _ADLER_MODULUS = 65521
 _ZLIB_HEADER = b"\x78\x01"
@@ -61,7 +62,7 @@ def _content(whole_chunk: memoryview) -> memoryview:
 
 
 def shape_of(picture: bytes) -> tuple[int, int, int]:
-    columns, rows, color_type = _SIZE_AND_TYPE.unpack_from(picture, len(SIGNATURE) + _CHUNK_HEAD.size)
+    columns, rows, _, color_type = _HEADER.unpack_from(picture, len(SIGNATURE) + _CHUNK_HEAD.size)
     return rows, columns, 4 if color_type == _RGBA else 3
 
 
@@ -77,16 +78,15 @@ def request_document(request: Request) -> str:
     return json.dumps({"version": 1, "request": request}, separators=(",", ":"))
 
 
-def head(sample: bytes, rows: int, columns: int, request: Request) -> bytes:
-    """All that goes before the bands of a picture that is like `sample`, but for its size and its request."""
-    parts = [SIGNATURE]
-    for kind, whole in chunks(sample):
-        if kind == b"IHDR":
-            parts.append(chunk(kind, struct.pack(">II", columns, rows) + _content(whole)[8:]))
-        elif kind not in (b"tEXt", b"IDAT", b"IEND"):
-            parts.append(bytes(whole))
-    text = chunk(b"tEXt", _REQUEST_KEYWORD + request_document(request).encode())
-    return b"".join([*parts, text, chunk(b"IDAT", _ZLIB_HEADER)])
+def head(sample: bytes, shape: tuple[int, ...], request: Request | None) -> bytes:
+    """All that goes before the bands of a picture that is like `sample`, but for its shape and its request."""
+    rows, columns, channels = shape
+    size = _HEADER.pack(columns, rows, 8, _RGBA if channels == 4 else _RGB)
+    parts = [SIGNATURE, chunk(b"IHDR", size)]
+    parts += [bytes(whole) for kind, whole in chunks(sample) if kind not in (b"IHDR", b"tEXt", b"IDAT", b"IEND")]
+    if request is not None:
+        parts.append(chunk(b"tEXt", _REQUEST_KEYWORD + request_document(request).encode()))
+    return b"".join([*parts, chunk(b"IDAT", _ZLIB_HEADER)])
 
 
 def tail(bands: Iterable[tuple[int, int]]) -> bytes:
@@ -96,6 +96,23 @@ def tail(bands: Iterable[tuple[int, int]]) -> bytes:
         high = (high + (adler >> 16) + length * (low - 1)) % _ADLER_MODULUS
         low = (low + (adler & 0xFFFF) - 1) % _ADLER_MODULUS
     return chunk(b"IDAT", _EMPTY_LAST_BLOCK + struct.pack(">HH", high, low)) + chunk(b"IEND", b"")
+
+
+def encode(pixels: Pixels, sample: bytes, request: Request | None = None) -> Iterator[bytes]:
+    """The parts of a PNG that has the tags of `sample`."""
+    rows, columns, _ = pixels.shape
+    yield head(sample, pixels.shape, request)
+    sums, step = [], max(1, _BAND_PIXELS // columns)
+    for top in range(0, rows, step):
+        data, adler, length = band_of(pixels[top : top + step])
+        sums.append((adler, length))
+        yield data
+    yield tail(sums)
+
+
+def decode(picture: bytes) -> Pixels:
+    decode_into(pixels := np.empty(shape_of(picture), np.uint8), picture)
+    return pixels
 
 
 def decode_into(pixels: Pixels, picture: bytes) -> None:

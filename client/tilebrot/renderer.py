@@ -2,13 +2,14 @@
 
 import math
 from collections.abc import Iterator
+from http import HTTPStatus
 from typing import NamedTuple
 
 import numpy as np
 
 from tilebrot import png
 from tilebrot.choices import choices_in, open_fields, with_choices
-from tilebrot.errors import TooSlowError
+from tilebrot.errors import Error, TooSlowError
 from tilebrot.own_service import LONGEST_SIDE
 from tilebrot.parts import Request, Window, windowed, without
 from tilebrot.sender import Answer, Sender
@@ -58,8 +59,8 @@ class Renderer:
         """Has the service read a request for a picture of any size, by rendering one pixel with nothing to settle."""
         unsettled = open_fields(request)
         stand_ins = {"maxIterations": 1} if "maxIterations" in unsettled else {}
-        sample = self.send(_one_pixel(without(request, "format", *unsettled) | stand_ins)).content
-        written = without(png.request_in(sample), "window", *unsettled)
+        sample = self.send(one_pixel(without(request, *unsettled) | stand_ins | {"format": "png"})).content
+        written = without(png.request_in(sample), "window", "format", *unsettled)
         spelt = without(written, "palette") | unsettled  # an unfinished job holds its palette as it was typed
         checked = {name: spelt.get(name, value) for name, value in without(request, "format").items()}
         return Picture(checked, written, sample)
@@ -69,7 +70,7 @@ class Renderer:
         if not open_fields(request):
             return {}
         try:
-            return choices_in(self.send(_one_pixel(_coarser(request, pixels) if pixels else request)).headers, request)
+            return choices_in(self.send(one_pixel(_coarser(request, pixels) if pixels else request)).headers, request)
         except TooSlowError:
             if (fewer := (pixels or _PROBE_PIXELS) // 8) < _LEAST_PROBE_PIXELS:
                 raise
@@ -83,10 +84,10 @@ class Renderer:
             part = wanted.pop()
             try:
                 yield part, self.send(windowed(request, part))
-            except TooSlowError:
-                if part.pixels <= _LEAST_PIXELS:
+            except Error as error:
+                if part.pixels <= _LEAST_PIXELS or not asks_too_much(error):
                     raise
-                wanted += list(part.cut(part.pixels // 4, part.rows, part.columns))[::-1]
+                wanted += list(part.grid(math.ceil(part.rows / 2), math.ceil(part.columns / 2)))[::-1]
 
     def pixels(self, request: Request, window: Window, channels: int) -> png.Pixels:
         """The colours of a window of a settled request."""
@@ -96,11 +97,21 @@ class Renderer:
         return pixels
 
 
+def asks_too_much(error: Error) -> bool:
+    """Whether less at a time would do: the request was past the service's deadline, or its limits on size."""
+    sizes = ("window", "descriptor", "antialias")
+    too_large = any(field.startswith(sizes) and "the most is" in detail for field, detail in error.errors)
+    too_wide = any(field == "antialias" and "columns" in detail for field, detail in error.errors)
+    return (
+        isinstance(error, TooSlowError) or error.status == HTTPStatus.REQUEST_ENTITY_TOO_LARGE or too_large or too_wide
+    )
+
+
 def _samples_in_a_pixel(request: Request) -> int:
     return int(request.get("antialias", 1)) ** 2
 
 
-def _one_pixel(request: Request) -> Request:
+def one_pixel(request: Request) -> Request:
     """The middle one, whose reference orbit will serve the others."""
     whole = Window.of(without(request, "window"))
     return windowed(request, Window(whole.rows // 2, whole.columns // 2, 1, 1))

@@ -14,7 +14,7 @@ from typing import Any, Self
 from tilebrot.errors import Error
 
 SUFFIX = ".partial"
-VERSION = 1
+VERSION = 2  # version 1 kept a poster's data in its steps, where now it goes straight to the draft
 
 _APPLICATION = int.from_bytes(b"Tbrt")
 _OPEN = "PRAGMA page_size = 65536; PRAGMA locking_mode = EXCLUSIVE; BEGIN EXCLUSIVE; END"
@@ -33,28 +33,34 @@ _SCHEMA = f"""
 class Spool:
     """A job is done in numbered steps, in order, and each step leaves some parts of the result."""
 
-    def __init__(self, result: Path, database: sqlite3.Connection) -> None:
+    def __init__(self, result: Path, database: sqlite3.Connection, overwrite: bool) -> None:
         self.result = result
+        self.draft = result.with_name(f"{result.name}{SUFFIX}-draft")  # the result, until it is whole
+        self.begun = False
         self._path = path_for(result)
         self._database = database
-        self.begun = False
+        self._overwrite = overwrite
 
     @classmethod
     @contextlib.contextmanager
-    def open(cls, result: Path) -> Iterator[Self]:
-        """Keeps other commands from the result. The file is removed once there is nothing to keep."""
+    def open(cls, result: Path, *, overwrite: bool = False) -> Iterator[Self]:
+        """Keeps other commands from the result. Its files are removed once there is nothing to keep."""
         if not result.parent.is_dir():
             raise Error(f"there is no folder {result.parent}")
-        _check_free(result)
+        if result.is_dir():
+            raise Error(f"{result} is a folder; name a file in it")
+        if not overwrite:
+            _check_free(result)
         path = path_for(result)
         try:
             with contextlib.closing(sqlite3.connect(path, timeout=0)) as database:
-                spool = cls(result, database)
+                spool = cls(result, database, overwrite)
                 spool._claim()
                 try:
                     yield spool
                 finally:
                     if not spool.steps_done:
+                        spool.draft.unlink(missing_ok=True)
                         database.close()
                         path.unlink()
         except sqlite3.Error as error:
@@ -74,6 +80,8 @@ class Spool:
         self._database.executescript(_LOG)
         if not self.steps_done:
             self._database.execute("DELETE FROM notes")
+        elif self._one("PRAGMA user_version") == 1:
+            self.write_notes({"version 1": b"began this job"})
 
     def begin(self, job: Mapping[str, Any]) -> None:
         """Starts a job, or takes it up where it stopped. `job` is all that decides the result."""
@@ -85,9 +93,8 @@ class Spool:
             )
         self.begun = True
 
-    def start_again(self) -> None:
-        """Forgets the steps, and keeps the notes."""
-        self._database.execute("DELETE FROM parts")
+    def job_of_version_1(self) -> dict[str, Any] | None:
+        return json.loads(job) if (job := self.note("job")) and self.note("version 1") else None
 
     def _one(self, query: str, *values: object) -> Any:
         row = self._database.execute(query, values).fetchone()
@@ -101,43 +108,68 @@ class Spool:
         value: bytes | None = self._one("SELECT value FROM notes WHERE name = ?", name)
         return value
 
-    def _write_notes(self, notes: Mapping[str, bytes]) -> None:
+    def write_notes(self, notes: Mapping[str, bytes]) -> None:
+        """Like every change, they are kept with the next step that is added."""
         self._database.executemany("INSERT OR REPLACE INTO notes VALUES (?, ?)", notes.items())
 
     def settle(self, name: str, decide: Callable[[], Any]) -> Any:
         """A choice that is made once, so that a resumed job makes it the same way."""
         if (value := self.note(name)) is None:
-            self._write_notes({name: (value := json.dumps(decide()).encode())})
+            self.write_notes({name: (value := json.dumps(decide()).encode())})
         return json.loads(value)
 
     def add_step(self, parts: Sequence[bytes], **notes: bytes) -> None:
         """Keeps the next step's parts, of which there is at least one, and notes that the step after it needs."""
-        step = self.steps_done
-        self._database.executemany("INSERT INTO parts VALUES (?, ?, ?)", ((step, *part) for part in enumerate(parts)))
-        self._write_notes(notes)
+        self.replace_step(self.steps_done, parts)
+        self.write_notes(notes)
+        self._database.execute(f"PRAGMA user_version = {VERSION}")
         self._database.commit()
+
+    def replace_step(self, step: int, parts: Sequence[bytes]) -> None:
+        self._database.execute("DELETE FROM parts WHERE step = ?", (step,))
+        self._database.executemany("INSERT INTO parts VALUES (?, ?, ?)", ((step, *part) for part in enumerate(parts)))
+
+    def forget_from(self, step: int) -> None:
+        self._database.execute("DELETE FROM parts WHERE step >= ?", (step,))
+
+    def step(self, step: int) -> list[bytes]:
+        rows = self._database.execute("SELECT data FROM parts WHERE step = ? ORDER BY part", (step,)).fetchall()
+        return [data for (data,) in rows]
+
+    def part(self, step: int, part: int) -> bytes:
+        return bytes(self._one("SELECT data FROM parts WHERE step = ? AND part = ?", step, part))
 
     def parts(self, *, last_step_first: bool = False) -> Iterator[bytes]:
         steps = range(self.steps_done)
         for step in reversed(steps) if last_step_first else steps:
-            rows = self._database.execute("SELECT data FROM parts WHERE step = ? ORDER BY part", (step,)).fetchall()
-            yield from (data for (data,) in rows)
+            yield from self.step(step)
 
-    def publish(self, write: Callable[[Path], None]) -> None:
-        """Has the result written under another name, and gives it its own only when it is whole and on the disk."""
-        draft = self.result.with_name(f"{self.result.name}{SUFFIX}-draft")
-        draft.unlink(missing_ok=True)
+    def check_free(self, path: Path) -> None:
+        """For what a job writes beside its result."""
+        if not self._overwrite:
+            _check_free(path)
+
+    def publish(self, write: Callable[[Path], object] | None = None) -> None:
+        """Gives the draft the result's name, once it is on the disk. `write` makes it, if the job has not."""
         try:
-            write(draft)
-            with draft.open("r+b") as file:
+            if write:
+                self.draft.unlink(missing_ok=True)
+                write(self.draft)
+            with self.draft.open("r+b") as file:
                 os.fsync(file.fileno())
-            try:
-                self.result.hardlink_to(draft)  # unlike a rename, this never replaces a file
-            except OSError:  # the name is taken, or this file system has no links
-                _check_free(self.result)
-                draft.rename(self.result)
+            self.rename(self.draft, self.result)
         finally:
-            draft.unlink(missing_ok=True)
+            if write:
+                self.draft.unlink(missing_ok=True)
+
+    def rename(self, file: Path, name: Path) -> None:
+        if not self._overwrite:
+            with contextlib.suppress(OSError):  # the name is taken, or this file system has no links
+                name.hardlink_to(file)  # unlike a rename, this never replaces a file
+                file.unlink()
+                return
+            _check_free(name)
+        file.replace(name)
 
 
 def path_for(result: Path) -> Path:
@@ -146,4 +178,4 @@ def path_for(result: Path) -> Path:
 
 def _check_free(result: Path) -> None:
     if os.path.lexists(result):
-        raise Error(f"{result} exists already, and is never overwritten; remove it or choose another name")
+        raise Error(f"{result} exists already; give --overwrite to replace it, or choose another name")

@@ -38,7 +38,7 @@ def _until_failure(items: Iterable[T], failures: list[Exception]) -> Iterator[T]
         failures.append(error)
 
 
-def progress(name: str, unit: str, total: int, done: int, quiet: bool) -> "tqdm[NoReturn]":
+def progress(name: str, unit: str, total: int, done: int, quiet: bool, delay: float = 0) -> "tqdm[NoReturn]":
     from tqdm import tqdm
 
     return tqdm(
@@ -51,6 +51,7 @@ def progress(name: str, unit: str, total: int, done: int, quiet: bool) -> "tqdm[
         smoothing=0.02,
         mininterval=0.2 if sys.stderr.isatty() else 5,
         disable=quiet,
+        delay=delay,
     )
 
 

@@ -30,10 +30,11 @@ class Commands:
         return process
 
     def run(self, *arguments, fails=False):
-        """In this process, which saves its imports. Gives all that the user would read."""
+        """In this process, which saves its imports. Gives its messages, and keeps its output as `printed`."""
         with pytest.raises(SystemExit) as ending:
             main([*map(str, arguments)])
-        said = self._capsys.readouterr().err + str(ending.value.code or "")
+        self.printed, complaints = self._capsys.readouterr()
+        said = complaints + str(ending.value.code or "")
         assert bool(ending.value.code) == fails, said
         return said
 

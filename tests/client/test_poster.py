@@ -35,7 +35,7 @@ def test_a_poster_equals_one_render(tilebrot, server, name, inside):
     assert_same(read(tilebrot.folder / name), server.render(REGION, 300, 600, colorPeriod="fit", insideValue=inside))
     if name.endswith(".tif"):
         with tifffile.TiffFile(tilebrot.folder / name) as tiff:
-            assert tiff.is_bigtiff and tiff.pages[0].is_tiled
+            assert not tiff.is_bigtiff and tiff.pages[0].is_tiled
         assert np.array_equal(np.asarray(Image.open(tilebrot.folder / name)), read(tilebrot.folder / name))
 
 
@@ -71,7 +71,9 @@ def test_a_border_that_extends_the_fractal_stays_in_the_picture(tilebrot, server
     assert_same(read(tilebrot.folder / "a.png"), picture)
 
 
-@pytest.mark.parametrize(("name", "stop"), [("a.png", signal.SIGKILL), ("a.tif", signal.SIGTERM)])
+@pytest.mark.parametrize(
+    ("name", "stop"), [("a.png", signal.SIGKILL), ("a.tif", signal.SIGTERM), ("a.npy", signal.SIGKILL)]
+)
 def test_a_stopped_poster_resumes_to_the_same_bytes(tilebrot, relay, name, stop):
     command = ["render", *PLACE, "--url", relay.url, "--jobs", "1"]
     tilebrot.run(*command, "-o", f"whole-{name}")
@@ -88,9 +90,48 @@ def test_a_stopped_poster_resumes_to_the_same_bytes(tilebrot, relay, name, stop)
 
     before = len(relay.requests)
     assert "resumed" in tilebrot.run(*command, "-o", name)
-    assert len(relay.requests) - before <= needed // 2 + 2
+    assert len(relay.requests) - before <= needed // 2 + 3
     assert tilebrot.files == [name, f"whole-{name}"]
     assert (tilebrot.folder / name).read_bytes() == (tilebrot.folder / f"whole-{name}").read_bytes()
+
+
+def test_what_a_power_cut_lost_is_rendered_again(tilebrot, relay, server):
+    command = ["render", *PLACE, "--url", relay.url, "--jobs", "1", "-o", "a.png"]
+    relay.fault = lambda number, body: (422, {}) if number > 12 else None
+    tilebrot.run(*command, fails=True)
+    with (tilebrot.folder / "a.png.partial-draft").open("r+b") as draft:
+        draft.seek(-1000, io.SEEK_END)
+        draft.write(bytes(5000))
+    relay.fault = lambda number, body: None
+    assert "resumed" in tilebrot.run(*command)
+    assert_same(read(tilebrot.folder / "a.png"), server.render(REGION, 300, 600))
+
+
+def test_numbers_equal_one_render(tilebrot, server):
+    options = ["--value", "smooth", "--data-type", "float32", "--undecided-value", "-inf", "--url", server.url]
+    tilebrot.run("render", *PLACE, *options, "-o", "a.npy")
+    expected = server.array(REGION, 300, 600, value="smooth", undecidedValue="-inf", descriptor={"dataType": "float32"})
+    assert np.array_equal(np.load("a.npy"), expected) and np.load("a.npy").dtype == np.float32
+
+
+def test_a_tiff_is_big_only_if_it_must_be(tilebrot, server, monkeypatch):
+    command = ["render", *PLACE, "--url", server.url]
+    tilebrot.run(*command, "-o", "small.tif")
+    monkeypatch.setattr("tilebrot.tiff.MOST_CLASSIC_BYTES", (tilebrot.folder / "small.tif").stat().st_size - 1)
+    tilebrot.run(*command, "-o", "big.tif")
+    with tifffile.TiffFile("big.tif") as tiff:
+        assert tiff.is_bigtiff and np.array_equal(tiff.asarray(), read(tilebrot.folder / "small.tif"))
+
+
+def test_a_file_is_overwritten_only_by_a_whole_one(tilebrot, relay):
+    (tilebrot.folder / "a.png").write_text("mine")
+    command = ["render", *PLACE, "--url", relay.url, "-o", "a.png", "--overwrite"]
+    relay.fault = lambda number, body: (422, {}) if number > 5 else None
+    tilebrot.run(*command, fails=True)
+    assert (tilebrot.folder / "a.png").read_text() == "mine"
+    relay.fault = lambda number, body: None
+    tilebrot.run(*command)
+    assert tilebrot.files == ["a.png"] and read(tilebrot.folder / "a.png").shape == (300, 600, 3)
 
 
 def test_an_unfinished_poster_of_version_1_is_finished(tilebrot, server):
@@ -121,7 +162,7 @@ def test_a_file_that_appears_meanwhile_is_not_overwritten(tilebrot, relay):
     relay.released.set()
     assert "exists already" in poster.communicate()[1]
     assert (tilebrot.folder / "a.png").read_text() == "mine"
-    assert tilebrot.files == ["a.png", "a.png.partial"]
+    assert tilebrot.files == ["a.png", "a.png.partial", "a.png.partial-draft"]
 
 
 def test_its_own_service_ends_when_the_command_is_killed(tilebrot):
@@ -157,7 +198,7 @@ def test_a_key_is_sent(tilebrot, start_server, monkeypatch):
         (["-o", "a.gif"], "must end in .png"),
         (["-o", "a.png", "--max-iterations", "10,000"], "--max-iterations: the comma"),
         (["-o", "a.png", SAMPLES / "tour.par"], "give --entry one of 'Elephant walk', 'Rabbit'"),
-        (["-o", "a.png", "mine.png"], "another formula, Burning Ship"),
+        (["-o", "a.png", "mine.png"], "mine.png: Im is missing"),
     ],
 )
 def test_a_mistake_is_explained_and_touches_nothing(tilebrot, server, arguments, cause):

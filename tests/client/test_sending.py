@@ -1,5 +1,6 @@
 import io
 import threading
+import time
 import zlib
 
 import numpy as np
@@ -41,7 +42,7 @@ def test_the_bands_of_large_renders_are_strung_as_they_are(server):
     renders = [server.render(REGION | {"im": im}, 100, 4000, maxIterations=50) for im in ("0.25", "-1")]
     bands = [png.band_in(render.content) for render in renders]
     tail = png.tail((band.adler, band.length) for band in bands)
-    strung = b"".join([png.head(renders[0].content, 200, 4000, {}), *(band.chunks for band in bands), tail])
+    strung = b"".join([png.head(renders[0].content, (200, 4000, 3), {}), *(band.chunks for band in bands), tail])
     zlib.decompress(b"".join(chunk[8:-4] for kind, chunk in png.chunks(strung) if kind == b"IDAT"))  # checks Adler-32
     picture = Image.open(io.BytesIO(strung))
     assert np.array_equal(picture, np.vstack([as_array(render)[..., :3] for render in renders]))
@@ -51,6 +52,13 @@ def test_passing_failures_are_retried(relay, whole):
     faults = [DROP, (503, {}), (500, {"detail": "A worker died"})]
     relay.fault = lambda number, body: faults[number] if number < len(faults) else None
     assert np.array_equal(fetch(relay.url), whole)
+
+
+def test_a_wait_that_is_asked_for_is_kept(relay, whole):
+    times = []
+    relay.fault = lambda number, body: times.append(time.monotonic()) or (not number and (429, {}, {"Retry-After": 1}))
+    assert np.array_equal(fetch(relay.url), whole)
+    assert times[1] - times[0] >= 1
 
 
 def test_a_growing_orbit_is_waited_for_past_the_retries(relay, whole):

@@ -61,7 +61,7 @@ class Video:
         job = without(self._picture.request, "device") | self._encoding._asdict() | motion
         spool.begin(job | {"from-span": self._zoom.first_span})
         if spool.note("method") is None:  # the clips of version 0.1 were cut and tagged in another way
-            spool.start_again()
+            spool.forget_from(0)
         first, frames = int(spool.note("frames") or 0), self._timeline.frames
         at_once = min(cores, max(1, _WORKING_PIXELS // math.prod(self._size)))
         with progress(self._result.name, "frame", frames, first, quiet) as bar:

@@ -31,7 +31,8 @@ def explained_failures() -> Iterator[None]:
 
 
 def _option_for(field: str) -> str:
-    return "--size" if field.startswith(("descriptor", "window")) else option_name(field.removeprefix("region."))
+    sizes = field.startswith(("descriptor", "window")) and field != "descriptor.dataType"
+    return "--size" if sizes else option_name(field.removeprefix("region.").removeprefix("descriptor."))
 
 
 def sender_for(options: argparse.Namespace, service: str | OwnService) -> "contextlib.closing[Sender]":
@@ -40,7 +41,11 @@ def sender_for(options: argparse.Namespace, service: str | OwnService) -> "conte
 
 @contextlib.contextmanager
 def running_job(options: argparse.Namespace, service: str | OwnService) -> Iterator[tuple[Renderer, Spool]]:
-    with explained_failures(), Spool.open(options.output) as spool, sender_for(options, service) as sender:
+    with (
+        explained_failures(),
+        Spool.open(options.output, overwrite=options.overwrite) as spool,
+        sender_for(options, service) as sender,
+    ):
         try:
             yield Renderer(sender), spool
         except BaseException:

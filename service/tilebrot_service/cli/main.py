@@ -11,11 +11,13 @@ def main(arguments: Sequence[str] | None = None) -> None:
     import argparse
 
     from tilebrot_gpu.errors import DeviceError, NoDeviceError
-    from tilebrot_service.cli import bench, devices, render, serve, video
+    from tilebrot_gpu.version import VERSION
+    from tilebrot_service.cli import bench, devices, minibrot, render, serve, video
 
     parser = argparse.ArgumentParser(prog="tilebrot", description="Render the Mandelbrot set on OpenCL devices.")
+    parser.add_argument("--version", action="version", version=f"tilebrot {VERSION}")
     subparsers = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    for command in serve, render, video, devices, bench:
+    for command in serve, render, video, minibrot, devices, bench:
         command.register(subparsers)
     options = parser.parse_args(arguments)
     try:

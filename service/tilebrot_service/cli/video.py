@@ -67,7 +67,7 @@ def run(options: argparse.Namespace) -> None:
         from tilebrot_service.cli.place import FULL_HD, request_from
 
         with running_job(options, service) as (renderer, spool):
-            request = request_from(options, renderer.sender, options.size or FULL_HD)
+            request = request_from(options, renderer.sender, options.size or FULL_HD, spool)
             encoding = Encoding(options.fps, options.crf, options.preset)
             speed = options.speed or 1.0 if options.duration is None else None
             motion = Motion(speed, options.duration, options.hold, options.ease, options.spin)
