@@ -64,6 +64,9 @@ services:
     ports:
       - "${TILEBROT_HOST:-127.0.0.1}:${TILEBROT_PORT:-8000}:8000"
     environment:
+      PROXY_CLIENT_HEADER:
+      PROXY_CLIENT_RATE:
+      PROXY_CLIENT_REQUESTS:
       PROXY_TIMEOUT:
       PROXY_TRUSTED:
     depends_on:

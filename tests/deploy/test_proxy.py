@@ -83,9 +83,44 @@ def test_a_client_cannot_forge_links(proxy):
 
 
 def test_a_trusted_proxy_in_front_sets_the_links(replicas):
-    with proxy_for(HOSTS, replicas[0].port, PROXY_TRUSTED="127.0.0.0/8") as client:
+    with proxy_for(HOSTS, replicas[0].port, PROXY_TRUSTED="192.0.2.0/24 127.0.0.0/8") as client:
         wait_until(lambda: client.get("/health").is_success)
         assert pyramid_link(client, CLAIMS).startswith("https://maps.example/fractal/v1/")
+
+
+def statuses(client, count, address):
+    return [client.get("/v1/formulas", headers={"x-forwarded-for": address}).status_code for _ in range(count)]
+
+
+def test_a_client_past_its_rate_gets_429_and_cannot_pass_for_another(replicas):
+    with proxy_for(HOSTS, replicas[0].port, PROXY_CLIENT_RATE="1") as client:
+        wait_until(lambda: client.get("/health").is_success)
+        assert statuses(client, 10, "192.0.2.1") == [200] * 10  # ten seconds' worth may come at once
+        assert 429 in statuses(client, 10, "192.0.2.2")
+        refusal = wait_until(lambda: (answer := client.get("/v1/formulas")).status_code == 429 and answer)
+        assert client.get("/health").is_success
+    assert (refusal.json()["status"], refusal.headers["content-type"]) == (429, "application/problem+json")
+    assert int(refusal.headers["retry-after"]) > 0
+    assert refusal.headers["access-control-allow-origin"] == "*"
+
+
+def test_a_trusted_proxy_in_front_says_who_the_client_is(replicas):
+    with proxy_for(HOSTS, replicas[0].port, PROXY_CLIENT_RATE="1", PROXY_TRUSTED="127.0.0.0/8") as client:
+        wait_until(lambda: client.get("/health").is_success)
+        assert 429 in statuses(client, 20, "2001:db8::1")
+        assert 429 in statuses(client, 10, "192.0.2.1, 2001:db8::2")
+        assert statuses(client, 10, "192.0.2.1") == statuses(client, 10, "192.0.2.2") == [200] * 10
+
+
+def test_a_client_may_have_only_so_many_requests_in_progress(replicas):
+    with proxy_for(HOSTS, replicas[0].port, PROXY_CLIENT_REQUESTS="1", PROXY_CLIENT_RATE="") as client:
+        wait_until(lambda: client.get("/health").is_success)
+        assert statuses(client, 20, "") == [200] * 20
+        with work.abandoned(client.base_url, work.LARGEST):
+            wait_until(lambda: any(replica.metric("renders_in_progress") for replica in replicas))
+            assert statuses(client, 1, "") == [429]
+        wait_until(lambda: statuses(client, 1, "") == [200])
+    wait_until(lambda: all(map(work.is_idle, replicas)))
 
 
 def test_a_request_keeps_its_id(proxy):
@@ -102,11 +137,12 @@ def test_with_no_replica_the_answer_is_a_problem_document():
 
 
 def test_a_clients_leaving_reaches_the_worker(proxy, replicas):
+    left = sum(replica.metric("requests_total", route="/v1/render", status="499") for replica in replicas)
     with work.abandoned(proxy.base_url, work.LARGEST):
         [busy] = wait_until(lambda: [replica for replica in replicas if replica.metric("renders_in_progress")])
         work.wait_for_launch(busy)
     wait_until(lambda: work.is_idle(busy))
-    assert busy.metric("requests_total", route="/v1/render", status="499") == 1
+    assert sum(replica.metric("requests_total", route="/v1/render", status="499") for replica in replicas) == left + 1
 
 
 def test_killing_a_replica_under_load_fails_no_request(proxy, replicas):

@@ -1,10 +1,12 @@
-"""Who may call: bearer keys, and which web pages may read the answers (CORS)."""
+"""Who may call: bearer keys, their signatures, and which web pages may read the answers (CORS)."""
 
 import hashlib
+import hmac
 
 from starlette.responses import Response
 
 from tilebrot_service.errors import ProblemError
+from tilebrot_service.http.signatures import sign
 from tilebrot_service.render.headers import Headers
 from tilebrot_service.settings import Settings
 
@@ -25,17 +27,34 @@ def _fingerprint(key: bytes) -> bytes:
     return hashlib.blake2s(key).digest()
 
 
+def _unauthorized(detail: str) -> ProblemError:
+    return ProblemError(401, detail, headers={"www-authenticate": "Bearer"})
+
+
 class Access:
     def __init__(self, settings: Settings) -> None:
-        self._keys = {_fingerprint(key.encode()) for key in settings.api_keys}
+        self._keys = {_fingerprint(key): key for key in map(str.encode, settings.api_keys)}
         self._origins = {origin.encode() for origin in settings.cors_origins}
 
     def check_key(self, path: str, asked: dict[bytes, bytes]) -> None:
         if self._keys and path.startswith(KEYED_PATHS):
-            scheme, _, key = asked.get(b"authorization", b"").partition(b" ")
-            if scheme.lower() != b"bearer" or _fingerprint(key.strip()) not in self._keys:
-                detail = f"{'That is not a valid key' if key else 'A key is required'}: send Authorization: Bearer KEY"
-                raise ProblemError(401, detail, headers={"www-authenticate": "Bearer"})
+            self._key_in(asked)
+
+    def _key_in(self, asked: dict[bytes, bytes]) -> bytes:
+        scheme, _, key = asked.get(b"authorization", b"").partition(b" ")
+        if scheme.lower() != b"bearer" or not (known := self._keys.get(_fingerprint(key.strip()))):
+            cause = "That is not a valid key" if key else "A key is required"
+            raise _unauthorized(f"{cause}: send Authorization: Bearer KEY")
+        return known
+
+    def signature_for(self, id: str, asked: dict[bytes, bytes]) -> str | None:
+        """By the request's own key. A service with no keys needs none."""
+        return sign(self._key_in(asked), id) if self._keys else None
+
+    def check_signature(self, id: str, signature: str) -> None:
+        given = signature.encode(errors="replace")
+        if self._keys and not any(hmac.compare_digest(sign(key, id).encode(), given) for key in self._keys.values()):
+            raise _unauthorized("This public link has been altered, or the key that made it has been removed")
 
     def cors_headers(self, method: str, asked: dict[bytes, bytes]) -> Headers:
         if method in READING_METHODS or b"*" in self._origins:

@@ -26,6 +26,11 @@ def base_url(request: Request) -> str:
     return f"{scheme}://{host}{prefix if _PREFIX.fullmatch(prefix) else ''}"
 
 
+def links_are_forwarded(request: Request) -> bool:
+    """Whether `base_url` may take its host or its prefix from forwarding headers."""
+    return not service_of(request).settings.public_url and bool(_forwarded(request).keys() - {"proto"})
+
+
 def _is_trusted(request: Request, settings: Settings) -> bool:
     if request.client is None:
         return False

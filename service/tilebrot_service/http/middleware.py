@@ -17,7 +17,8 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from tilebrot_gpu.errors import DeviceError
 from tilebrot_service.errors import ProblemError, as_problem
-from tilebrot_service.http.access import READING_METHODS, Access
+from tilebrot_service.http.access import READING_METHODS
+from tilebrot_service.http.signatures import take_signature
 from tilebrot_service.http.state import Service
 from tilebrot_service.monitoring.metrics import OTHER
 from tilebrot_service.render.admission import Claim
@@ -37,7 +38,7 @@ class Middleware:
     def __init__(self, app: ASGIApp, service: Service) -> None:
         self._app = app
         self._service = service
-        self._access = Access(service.settings)
+        self._access = service.access
         self._prefix = urlsplit(service.settings.public_url or "").path
         self._id_stem = secrets.token_hex(6).encode()
         self._serials = itertools.count(1)
@@ -105,7 +106,8 @@ class Middleware:
                 scope["path"] = scope["path"].removeprefix(self._prefix)
         if scope["method"] == "OPTIONS" and b"access-control-request-method" in asked:
             return self._access.preflight(asked)
-        self._access.check_key(scope["path"], asked)
+        if not (scope["method"] in READING_METHODS and take_signature(scope)):
+            self._access.check_key(scope["path"], asked)
         return self._app
 
 

@@ -1,10 +1,11 @@
 """The OpenAPI document, and how routes that read their own input describe it."""
 
+import json
 from collections.abc import Iterable, Mapping
-from typing import Any
+from typing import Any, cast
 
 from fastapi import APIRouter, FastAPI
-from pydantic import BaseModel
+from pydantic import BaseModel, WithJsonSchema
 from pydantic.json_schema import models_json_schema
 
 from tilebrot_gpu.version import VERSION
@@ -14,9 +15,11 @@ from tilebrot_service.http.access import KEYED_PATHS
 Json = dict[str, Any]
 
 _SCHEMAS = "#/components/schemas/{model}"
+_REFERENCE = "x-reference"  # stands for $ref, which pydantic allows only to schemas that it has made itself
+_ANY_BYTES = "application/octet-stream"  # some generators of clients know no other binary type
 _BINARY = {"schema": {"type": "string", "format": "binary"}}
 
-_DESCRIPTION = """Renders the Mandelbrot set, Julia sets and higher powers on OpenCL devices, exactly and at any depth.
+_DESCRIPTION = """Renders the Mandelbrot set and its kin on OpenCL devices, exactly and at any depth.
 
 A pixel's point is its centre. Row 0 is the top and the imaginary axis points up, in every format.
 Coordinates are decimal strings or JSON numbers, and keep every digit either way."""
@@ -25,6 +28,7 @@ _PROBLEMS = {
     "401": "The service has keys, and the request has none of them",
     "413": "The body is too large",
     "422": "A field or parameter is invalid, unknown or past a limit",
+    "429": "A proxy's limit for one client was passed; try again after Retry-After",
     "503": "The service is overloaded; try again after Retry-After",
     "504": "The deadline passed. If there is `progress`, the same request carries on from there",
     "4XX": "Another fault in the request",
@@ -58,9 +62,15 @@ def json_body(model: type[BaseModel], examples: Mapping[str, object]) -> Json:
     return {"requestBody": {"required": True, "content": {"application/json": content}}}
 
 
-def binary_body(*media_types: str) -> Json:
+def shaped_like(model: type[BaseModel]) -> WithJsonSchema:
+    """Annotates a reply's member that holds, as a dict, a body which `model` reads."""
+    _models.append(model)
+    return WithJsonSchema({_REFERENCE: _SCHEMAS.format(model=model.__name__)})
+
+
+def binary_body() -> Json:
     """`openapi_extra` for a route that calls `read_body`."""
-    return {"requestBody": {"required": True, "content": dict.fromkeys(media_types, _BINARY)}}
+    return {"requestBody": {"required": True, "content": {_ANY_BYTES: _BINARY}}}
 
 
 def parameters(query: type[BaseModel] | None = None, **path: Json) -> Json:
@@ -85,7 +95,8 @@ def _parameter(name: str, place: str, schema: Json, required: bool) -> Json:
 
 def binary_responses(description: str, media_types: Iterable[str], headers: Mapping[str, str]) -> dict[int | str, Json]:
     documented = {name: {"description": meaning, "schema": {"type": "string"}} for name, meaning in headers.items()}
-    return {200: {"description": description, "content": dict.fromkeys(media_types, _BINARY), "headers": documented}}
+    content = dict.fromkeys([*media_types, _ANY_BYTES], _BINARY)
+    return {200: {"description": description, "content": content, "headers": documented}}
 
 
 def tile_responses(media_types: Iterable[str]) -> dict[int | str, Json]:
@@ -108,6 +119,8 @@ def document(routers: Iterable[APIRouter]) -> Json:
 
     _, ours = models_json_schema([(model, "validation") for model in _models], ref_template=_SCHEMAS)
     schemas = whole.get("components", {}).get("schemas", {}) | ours["$defs"]
+    for field in (field for schema in ours["$defs"].values() for field in schema.get("properties", {}).values()):
+        _suit_generators(field)
     problem = {MEDIA_TYPE: {"schema": {"$ref": _SCHEMAS.format(model=ProblemDocument.__name__)}}}
     whole["components"] = {
         "schemas": {name: schemas[name] for name in sorted(schemas) if not name.endswith("ValidationError")},
@@ -121,7 +134,16 @@ def document(routers: Iterable[APIRouter]) -> Json:
                 operation["security"] = [{}, {"key": []}]
                 statuses += ["401"]
             if path.startswith("/v1/"):
-                statuses += ["422", "503", "504", *(["413"] if "requestBody" in operation else [])]
+                statuses += ["422", "429", "503", "504", *(["413"] if "requestBody" in operation else [])]
             responses = operation["responses"] | {each: {"$ref": f"#/components/responses/{each}"} for each in statuses}
             operation["responses"] = dict(sorted(responses.items()))
-    return whole
+    return cast(Json, json.loads(json.dumps(whole).replace(f'"{_REFERENCE}"', '"$ref"')))
+
+
+def _suit_generators(field: Json) -> None:
+    """They make callers give a field that has a `default`, and refuse the other choices beside a `const`."""
+    for choice in field.get("anyOf", ()):
+        if isinstance(choice.get("const"), str):
+            choice |= {"type": "string", "enum": [choice.pop("const")]}
+    if (default := field.pop("default", None)) is not None:
+        field["description"] = ". ".join(filter(None, (field.get("description"), f"By default {json.dumps(default)}")))

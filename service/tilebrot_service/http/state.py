@@ -8,6 +8,7 @@ from starlette.requests import Request
 from tilebrot_gpu.devices.discovery import Device
 from tilebrot_gpu.host.pool import Pool
 from tilebrot_service.formats.base import Parts
+from tilebrot_service.http.access import Access
 from tilebrot_service.monitoring.metrics import Metrics
 from tilebrot_service.monitoring.shared_counters import Gauge, SharedCounters
 from tilebrot_service.render.admission import Admission
@@ -41,8 +42,7 @@ class Service:
         self.admission = Admission(settings, counters, process)
         self.renderer = Renderer(self.pool, self.admission, settings.deadline_seconds)
         self.tiles: Cache[Tile] = Cache(settings.cache_bytes // counters.processes, Tile.size)
-        audience = b"private" if settings.api_keys else b"public"
-        self.cache_control = b"%s, max-age=%d" % (audience, settings.tile_max_age)
+        self.access = Access(settings)
         self._counters = counters
         self._row = counters.row(process)
 

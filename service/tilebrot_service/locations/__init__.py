@@ -2,12 +2,13 @@
 
 import math
 from collections.abc import Iterator
-from typing import Any
+from typing import Annotated, Any
 
 from pydantic import Field, ValidationError
 
 from tilebrot_gpu.errors import RefusedError
 from tilebrot_service.errors import as_problem
+from tilebrot_service.http.openapi import shaped_like
 from tilebrot_service.locations import fraktaler3, requests, rust_fractal, xaos
 from tilebrot_service.locations.carriers import carried_by
 from tilebrot_service.locations.fractint import reading as fractint
@@ -16,6 +17,7 @@ from tilebrot_service.locations.place import Draft, Entry
 from tilebrot_service.render.plan import MOST_SAMPLES_IN_A_ROW, plan_request
 from tilebrot_service.schemas.base import Reply, printable
 from tilebrot_service.schemas.limits import DEFAULT_LIMITS, Limits
+from tilebrot_service.schemas.place import PlaceRequest
 from tilebrot_service.schemas.render import RenderRequest
 from tilebrot_service.text_files import LONGEST_NAME, decode
 
@@ -35,7 +37,9 @@ _MOST_CAUSES = 5  # in the message for a file with nothing to draw
 
 class Location(Reply):
     name: str
-    request: dict[str, Any] | None = Field(default=None, description="A body for /v1/render")
+    request: Annotated[dict[str, Any], shaped_like(PlaceRequest)] | None = Field(
+        default=None, description="A body for /v1/render, /v1/pyramids or /v1/minibrots"
+    )
     refused: str | None = Field(default=None, description="In place of request: why the entry cannot be drawn")
     notes: list[str] = Field(description="What the original drew differently")
 

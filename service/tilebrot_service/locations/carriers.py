@@ -3,7 +3,7 @@
 import io
 import re
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import IO, Any, NamedTuple, cast
 
 from tilebrot_service.formats import png
 from tilebrot_service.locations.png_text import picture_size, picture_text
@@ -43,7 +43,7 @@ def _in_tiff(data: memoryview) -> Carried:
     import tifffile  # only here, since few services ever meet a TIFF
 
     try:
-        with tifffile.TiffFile(_MemoryFile(data), _useframes=False, is_ome=False) as file:
+        with tifffile.TiffFile(cast(IO[bytes], _MemoryFile(data)), _useframes=False, is_ome=False) as file:
             page = file.pages.first
             return Carried(
                 page.description[: MOST_TEXT_BYTES + 1].encode(), (int(page.imagewidth), int(page.imagelength))

@@ -38,7 +38,7 @@ def entries(text: str) -> list[Entry]:
     return [Entry(str(item.get("name", "")) if isinstance(item, dict) else "", partial(_read, item)) for item in items]
 
 
-def _read(item: object) -> Draft:
+def _read(item: Any) -> Draft:
     match item:
         case {"version": int(version)} if version > REQUEST_VERSION:
             raise ValueError(f"a later Tilebrot made this picture (format {printable(version)}); upgrade to open it")

@@ -1,6 +1,7 @@
 """A pyramid's URLs: making them, reading them back, and describing them for OpenAPI."""
 
 from functools import lru_cache
+from urllib.parse import quote
 
 from pydantic import Field
 from starlette.requests import Request
@@ -11,14 +12,14 @@ from tilebrot_service.formats import MEDIA_TYPES, PICTURE_FORMATS
 from tilebrot_service.http.links import base_url
 from tilebrot_service.http.openapi import Json, parameters, tile_responses
 from tilebrot_service.http.requests import read_query
+from tilebrot_service.http.signatures import PUBLIC, PYRAMIDS
 from tilebrot_service.http.state import Service, service_of
 from tilebrot_service.pyramids.ids import HOME, read_id
 from tilebrot_service.pyramids.parts import PICTURE_EXTENSIONS
 from tilebrot_service.pyramids.pyramid import Pyramid
-from tilebrot_service.schemas.base import Model, Reply, printable
-from tilebrot_service.schemas.tiles import parse_index
+from tilebrot_service.schemas.base import Reply, printable
+from tilebrot_service.schemas.tiles import Hints, parse_index
 
-ROOT = "/v1/pyramids"
 EXTENSION_SCHEMA = {"type": "string", "enum": list(PICTURE_EXTENSIONS)}
 
 
@@ -29,12 +30,8 @@ class PyramidLinks(Reply):
     dzi: str = Field(description="The Deep Zoom descriptor")
 
 
-class PyramidQuery(Model):
-    near: str | None = Field(None, description="A hint for load balancers; the id holds all that decides the picture")
-
-
-def links_to(request: Request, id: str) -> PyramidLinks:
-    root = base_url(request) + ROOT
+def links_to(request: Request, id: str, signature: str | None) -> PyramidLinks:
+    root = base_url(request) + (PUBLIC + quote(signature, safe="") if signature else PYRAMIDS)
     return PyramidLinks(
         tilejson=f"{root}/xyz/{id}.json",
         xyz=f"{root}/xyz/{id}/{{z}}/{{x}}/{{y}}.png",
@@ -43,15 +40,24 @@ def links_to(request: Request, id: str) -> PyramidLinks:
     )
 
 
+def own_links(request: Request) -> PyramidLinks:
+    """To the pyramid that the request names, and public if its link was."""
+    return links_to(request, request.path_params["id"], request.scope.get("signature"))
+
+
 def pyramid_of(request: Request) -> Pyramid:
+    """Every route of a pyramid must call this first, since a public link has no other check."""
+    service, id, signature = service_of(request), request.path_params["id"], request.scope.get("signature")
+    if signature is not None:
+        service.access.check_signature(id, signature)
     if request.scope["query_string"]:
-        read_query(request, PyramidQuery)
-    return _open(service_of(request), request.path_params["id"])
+        read_query(request, Hints)
+    return _open(service, id, signature is not None)
 
 
 @lru_cache(maxsize=64)
-def _open(service: Service, id: str) -> Pyramid:
-    return Pyramid(read_id(id, service.settings), service.settings)
+def _open(service: Service, id: str, public: bool) -> Pyramid:
+    return Pyramid(read_id(id, service.settings), service.settings, public)
 
 
 def path_index(request: Request, name: str, last: int) -> int:
@@ -63,8 +69,8 @@ def path_index(request: Request, name: str, last: int) -> int:
 
 def pyramid_parameters(**path: Json) -> Json:
     """`openapi_extra` for a route that calls `pyramid_of`."""
-    meaning = f"From a link that POST {ROOT} gave, or {HOME} for the whole set"
-    return parameters(PyramidQuery, id={"type": "string", "examples": [HOME], "description": meaning}, **path)
+    meaning = f"From a link that POST {PYRAMIDS} gave, or {HOME} for the whole set"
+    return parameters(Hints, id={"type": "string", "examples": [HOME], "description": meaning}, **path)
 
 
 def picture_route(**path: Json) -> Json:

@@ -17,11 +17,13 @@ from tilebrot_service.schemas.base import field_names, printable
 from tilebrot_service.schemas.elements import RGBA8, pack_element
 from tilebrot_service.schemas.limits import Limits
 from tilebrot_service.schemas.region import CenterRegion
+from tilebrot_service.schemas.render import RenderFields
 
 HOME = "home"
 VERSION = "1"
 
 _HOME_REGION = {"re": 0, "im": 0, "span": 4}
+_PICTURE_FIELDS = {*RenderFields.model_fields, "tile_size"} - {"value"}
 _LONGEST_QUERY = 2**17  # bytes: more than the digits that a request line of 64 KiB can hold
 _LONGEST_ID = 65_000  # leaves room in a request line for the rest of a link
 _MOST_FIELDS = 100
@@ -30,7 +32,7 @@ _MOST_FIELDS = 100
 def write_id(asked: PyramidRequest, summary: Summary | None = None) -> str:
     """Requests for the same pyramid get the same id, however they are spelt."""
     request = settled(asked, summary, one_view=False)
-    fields = request.model_dump(mode="json", exclude_defaults=True, exclude={"region", "value"})
+    fields = request.model_dump(mode="json", exclude_defaults=True, include=_PICTURE_FIELDS)
     fields |= request.square.model_dump(mode="json", exclude_defaults=True)
     fields["palette"] = fields["palette"].replace(",", " ")  # a space takes one character in a query
     for name in fields.keys() & {"insideValue", "undecidedValue"}:

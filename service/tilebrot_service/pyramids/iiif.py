@@ -11,7 +11,7 @@ from PIL import Image
 
 from tilebrot_gpu.errors import RefusedError
 from tilebrot_service.pyramids.parts import Picture
-from tilebrot_service.pyramids.pyramid import LAST_ZOOM, TILE, Area, Pyramid
+from tilebrot_service.pyramids.pyramid import Area, Pyramid
 from tilebrot_service.schemas.base import printable
 
 CONTEXT = "http://iiif.io/api/image/3/context.json"
@@ -40,7 +40,7 @@ _TURNS = {
 
 def information(pyramid: Pyramid, url: str) -> dict[str, Any]:
     most = pyramid.longest_picture_side
-    tile = min(TILE, most)
+    tile = min(pyramid.tile, most)
     return {
         "@context": CONTEXT,
         "id": url,
@@ -56,7 +56,7 @@ def information(pyramid: Pyramid, url: str) -> dict[str, Any]:
             {
                 "width": tile,
                 "height": tile,
-                "scaleFactors": [1 << shift for shift in range(LAST_ZOOM - pyramid.last_zoom, LAST_ZOOM + 1)],
+                "scaleFactors": [1 << pyramid.full_zoom - zoom for zoom in range(pyramid.last_zoom, -1, -1)],
             }
         ],
         "preferredFormats": ["png"],

@@ -12,8 +12,10 @@ from tilebrot_gpu.view import View
 from tilebrot_service.pyramids.request import PyramidRequest
 from tilebrot_service.schemas.limits import Limits
 
-TILE = 256
-LAST_ZOOM = 22  # which makes the image 2^30 pixels a side, so that clients can count them in 32 bits
+SIDE_BITS = 30  # so that clients can count pixels in 32 bits
+SMALLEST_TILE = 256
+HIGHEST_ZOOM = 22  # with the smallest tiles
+LONGEST_PUBLIC_SIDE = 1024
 
 
 class Area(NamedTuple):
@@ -26,11 +28,15 @@ class Area(NamedTuple):
 
 
 class Pyramid:
-    side = TILE << LAST_ZOOM
+    side = 1 << SIDE_BITS
 
-    def __init__(self, request: PyramidRequest, limits: Limits) -> None:
+    def __init__(self, request: PyramidRequest, limits: Limits, public: bool = False) -> None:
         self.request = request
         self.limits = limits
+        self.tile = request.tile_size
+        self.full_zoom = SIDE_BITS - self.tile.bit_length() + 1  # at which a tile's pixels are the image's
+        if self.tile > max(limits.max_tile_size, SMALLEST_TILE):
+            raise RefusedError("tileSize", f"must be {SMALLEST_TILE}, since no tile may exceed {limits.max_tile_size}")
         whole = request.square.view(self.side, self.side)
         self._corner = whole.moved(mpq(-self.side, 2), mpq(-self.side, 2))
         # Half a pixel each way, since adding these up costs a tile far less than `moved` would.
@@ -40,14 +46,15 @@ class Pyramid:
         self._deepest = int(request.square.span * 2**limits.max_zoom / 4).bit_length() - 1
         if self._deepest < 0:
             raise RefusedError("region.span", f"is too small for a pyramid, since {self._depth_limit()}")
-        self._least_step = mpq(self.side, TILE << self._deepest)
-        self.last_zoom = min(self._deepest, LAST_ZOOM)
+        self._least_step = mpq(self.side, self.tile << self._deepest)
+        self.last_zoom = min(self._deepest, self.full_zoom)
         most_pixels = min(
             limits.max_pixels,
             limits.max_samples // request.antialias**2,
             limits.max_output_bytes // element_bytes("rgba8"),
         )
-        self.longest_picture_side = min(limits.max_tile_size, limits.max_side, math.isqrt(most_pixels))
+        longest = min(limits.max_tile_size, limits.max_side, math.isqrt(most_pixels))
+        self.longest_picture_side = min(longest, LONGEST_PUBLIC_SIDE) if public else longest
 
     def _depth_limit(self) -> str:
         zoom = self.limits.max_zoom

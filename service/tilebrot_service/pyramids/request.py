@@ -1,16 +1,21 @@
 """What a pyramid is made from."""
 
-from typing import Any
+from typing import Annotated, Literal
 
 from pydantic import Field, field_validator
 
 from tilebrot_gpu.job import Value
+from tilebrot_service.schemas.numbers import WHOLE, Flag
+from tilebrot_service.schemas.place import PlaceFields
 from tilebrot_service.schemas.region import CenterRegion, Region
-from tilebrot_service.schemas.render import RenderFields
 
 
-class PyramidRequest(RenderFields):
+class PyramidRequest(PlaceFields):
+    """A descriptor, a border and dpi are taken, as a location has them, but change nothing."""
+
     region: Region = Field(description="The pyramid is the square about this region's centre whose side is its height")
+    tile_size: Annotated[Literal[256, 512], WHOLE] = Field(256, description="Pixels along a tile's side")
+    public: Flag = Field(False, description="Whether the links are signed, so that they need no key")
 
     @property
     def square(self) -> CenterRegion:
@@ -18,13 +23,6 @@ class PyramidRequest(RenderFields):
             return self.region
         pixel = self.region.view(1, 1)
         return CenterRegion.model_construct(re=pixel.re, im=pixel.im, span=pixel.pixel_height)
-
-    @field_validator("region", mode="before")
-    @classmethod
-    def _refuse_lists(cls, region: Any) -> Any:
-        if isinstance(region, list):
-            raise ValueError("a pyramid shows one region, not a list; make a pyramid for each")
-        return region
 
     @field_validator("value")
     @classmethod

@@ -26,10 +26,13 @@ UNSTATED = ("", "application/x-www-form-urlencoded")  # what curl and urllib sen
     summary="Fill the borders of your own matrices",
     response_class=Response,
     responses=binary_responses("The same bytes, with only the border changed", (RAW, NPY), DEVICE_HEADERS),
-    openapi_extra=parameters(BordersQuery) | binary_body(RAW, NPY),
+    openapi_extra=parameters(BordersQuery) | binary_body(),
 )
 async def fill_borders(request: Request) -> Response:
-    """The body is raw bytes, described by the query, or an npy file. A border that does not fit is refused."""
+    """The body is raw bytes, described by the query, or an npy file sent as `application/x-npy`.
+
+    A border that does not fit is refused.
+    """
     service = service_of(request)
     query = read_query(request, BordersQuery)
     media_type = _media_type(request, query)

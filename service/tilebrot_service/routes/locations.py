@@ -41,7 +41,7 @@ class Locations(Reply):
     "/v1/locations",
     summary="Read a location file",
     response_model=Locations,
-    openapi_extra=parameters(LocationsQuery) | binary_body("application/octet-stream"),
+    openapi_extra=parameters(LocationsQuery) | binary_body(),
 )
 async def read_location_file(request: Request) -> Response:
     """The body is a Kalles Fraktaler, Fraktaler 3, rust-fractal, Fractint or XaoS file, a request as JSON, or a PNG,

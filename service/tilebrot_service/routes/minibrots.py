@@ -8,6 +8,7 @@ from gmpy2 import mpq
 from pydantic import Field
 
 from tilebrot_gpu.deep.minibrots import SEARCH_BYTES, Minibrot
+from tilebrot_gpu.errors import RefusedError
 from tilebrot_gpu.job import MAX_ITERATIONS
 from tilebrot_service.errors import ProblemError
 from tilebrot_service.http.openapi import json_body
@@ -15,23 +16,23 @@ from tilebrot_service.http.requests import read_json
 from tilebrot_service.http.state import hold_bytes, service_of
 from tilebrot_service.render.deadlines import deadline
 from tilebrot_service.render.headers import timing_headers
-from tilebrot_service.schemas.base import Model, Reply
+from tilebrot_service.schemas.base import Reply
 from tilebrot_service.schemas.descriptor import Descriptor
 from tilebrot_service.schemas.numbers import WHOLE, format_coordinate, format_exact
-from tilebrot_service.schemas.region import Region
-from tilebrot_service.schemas.render import Power
+from tilebrot_service.schemas.place import PlaceFields
+from tilebrot_service.schemas.render import program_of
 
 router = APIRouter(tags=["Places"])
 
 WHOLE_SET_SPAN = 4
 
 
-class MinibrotQuery(Model):
-    region: Region
+class MinibrotQuery(PlaceFields):
+    """Colours and the like are taken, as a location has them, but change nothing."""
+
     descriptor: Descriptor | None = Field(
         None, description="Its rows and columns give the shape of a region with a centre, which is otherwise square"
     )
-    power: Power = 2
     max_period: Annotated[int, Field(ge=1, le=MAX_ITERATIONS), WHOLE] = Field(
         10_000_000, description="The search gives up past this period"
     )
@@ -60,11 +61,15 @@ async def find_minibrot(request: Request, response: Response) -> FoundMinibrot:
     """
     service = service_of(request)
     query = await read_json(request, MinibrotQuery)
+    if query.julia_re is not None or query.julia_im is not None:
+        raise RefusedError("juliaRe", "a Julia set holds no minibrots; leave out juliaRe and juliaIm")
+    if not (program := program_of(query.formula, query.power)).plain:
+        raise RefusedError("formula", "minibrots are found only for z^n + c")
     rows, columns = (query.descriptor.rows, query.descriptor.columns) if query.descriptor else (1, 1)
     view = query.region.view(rows, columns)
     hold_bytes(request, SEARCH_BYTES)
     async with deadline(service.settings.deadline_seconds, "ask for a lower maxPeriod"):
-        found = await service.pool.references.find_minibrot(view, rows, columns, query.power, query.max_period)
+        found = await service.pool.references.find_minibrot(view, rows, columns, program.power, query.max_period)
     if not found:
         raise ProblemError(404, f"No minibrot of period up to {query.max_period:,} has its nucleus in the region")
     response.raw_headers += timing_headers(request.scope["started"], None)

@@ -63,7 +63,7 @@ def _builtin_json() -> str:
     "/v1/palettes",
     summary="Read a palette file",
     response_model=Palettes,
-    openapi_extra=parameters(UploadQuery) | binary_body("application/octet-stream"),
+    openapi_extra=parameters(UploadQuery) | binary_body(),
 )
 async def read_palette_file(request: Request) -> Response:
     """The body is a .map, .par, .gpl, .ggr, .kfp or .ugr file. Gradients are sampled at 256 points."""

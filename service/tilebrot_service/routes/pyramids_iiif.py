@@ -9,13 +9,15 @@ from pydantic import ValidationError
 
 from tilebrot_gpu.errors import RefusedError
 from tilebrot_service.errors import as_problem
+from tilebrot_service.http.caching import cacheable
 from tilebrot_service.http.fast_routes import FastRoute
 from tilebrot_service.http.openapi import Json
+from tilebrot_service.http.signatures import PYRAMIDS
 from tilebrot_service.pyramids import iiif
-from tilebrot_service.pyramids.addresses import ROOT, links_to, picture_route, pyramid_of, pyramid_parameters
+from tilebrot_service.pyramids.addresses import own_links, picture_route, pyramid_of, pyramid_parameters
 from tilebrot_service.pyramids.parts import serve_part
 
-router = APIRouter(prefix=f"{ROOT}/iiif", tags=["Pyramids"], route_class=FastRoute)
+router = APIRouter(prefix=f"{PYRAMIDS}/iiif", tags=["Pyramids"], route_class=FastRoute)
 
 Endpoint = Callable[[Request], Awaitable[Response]]
 
@@ -66,10 +68,11 @@ async def get_iiif_image(request: Request) -> Response:
 async def get_iiif_information(request: Request) -> Response:
     """JSON-LD, unless `Accept` names plain JSON and not JSON-LD."""
     pyramid = pyramid_of(request)
-    url = links_to(request, request.path_params["id"]).iiif.removesuffix("/info.json")
+    url = own_links(request).iiif.removesuffix("/info.json")
     accepted = request.headers.get("accept", "").lower()
     plain = "application/json" in accepted and "application/ld+json" not in accepted
-    return JSONResponse(iiif.information(pyramid, url), 200, {"vary": "Accept"}, None if plain else iiif.JSON_LD)
+    media_type = None if plain else iiif.JSON_LD
+    return cacheable(request, JSONResponse(iiif.information(pyramid, url), 200, {"vary": "Accept"}, media_type))
 
 
 @router.get(
@@ -82,4 +85,4 @@ async def get_iiif_information(request: Request) -> Response:
 @_with_iiif_statuses
 async def find_iiif_information(request: Request) -> Response:
     pyramid_of(request)
-    return RedirectResponse(links_to(request, request.path_params["id"]).iiif, 303)
+    return RedirectResponse(own_links(request).iiif, 303)

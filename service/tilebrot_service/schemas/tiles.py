@@ -8,7 +8,7 @@ from pydantic import Field, PlainValidator, ValidationInfo, WithJsonSchema
 
 from tilebrot_gpu.errors import RefusedError
 from tilebrot_gpu.view import MOST_STRETCH, Basis
-from tilebrot_service.schemas.base import printable
+from tilebrot_service.schemas.base import Model, printable
 from tilebrot_service.schemas.border import BorderQuery
 from tilebrot_service.schemas.descriptor import RowFields
 from tilebrot_service.schemas.numbers import Positive, read_coordinate
@@ -40,7 +40,14 @@ def _basis(value: object, info: ValidationInfo) -> Basis:
 BasisText = Annotated[Basis, PlainValidator(_basis), WithJsonSchema({"type": "string", "examples": ["1,0,0,1"]})]
 
 
-class TileQuery(BorderQuery, RowFields, RenderFields):
+class Hints(Model):
+    """For proxies. They change nothing here."""
+
+    near: str | None = Field(None, max_length=1024, description="Ignored: a load balancer may hash on it")
+    v: str | None = Field(None, max_length=1024, description="Ignored: a site may change it to refresh a CDN")
+
+
+class TileQuery(Hints, BorderQuery, RowFields, RenderFields):
     tile_size: Positive = Field(256, description="Pixels a side, before any border; a tile's area does not change")
     local_size: Annotated[LocalSize, WithJsonSchema({"type": "string", "pattern": r"^\d+x\d+$"})] | None = Field(
         None, description="The work-group's shape, such as 8x8. By default, tuned for the device"
@@ -49,7 +56,6 @@ class TileQuery(BorderQuery, RowFields, RenderFields):
     basis: BasisText | None = Field(
         None, description="a,b,c,d: the point (u, v) of the tile grid then lies at a u + b v + i (c u + d v)"
     )
-    near: str | None = Field(None, max_length=1024, description="A hint for load balancers; it changes nothing here")
 
 
 def parse_index(text: str, field: str) -> int:

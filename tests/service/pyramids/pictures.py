@@ -42,7 +42,8 @@ class Made(NamedTuple):
 
     def expected(self, x, y, width, height, columns, rows):
         region = self.part(x, y, width, height, columns, rows)
-        return as_array(self.server.render(region, rows, columns, **self.fields))
+        fields = {name: value for name, value in self.fields.items() if name != "tileSize"}
+        return as_array(self.server.render(region, rows, columns, **fields))
 
 
 def _decimals(**numbers):

@@ -40,6 +40,7 @@ EVERY_FIELD = FIRST_FIELDS | {
     "colorCurve": "-1,20.5,3e9",
     "lightAngle": 10,
     "shadingStrength": 0.5,
+    "tileSize": 512,
 }
 VERSION_1 = (
     "1eAEFwcFuwyAMANC_8aUKMhDoLv6AnTZ10-4WMZ0rAhGQrdrX7z2uU7koD3KQWmn9Lechk9BYFyC10vq7dG0b-atxATb50SQ02i7L_ThBRuJDb"
@@ -75,7 +76,8 @@ def test_what_version_1_leaves_out_keeps_its_meaning():
 
 
 def test_an_id_keeps_every_field():
-    assert EVERY_FIELD.keys() | {"value"} == {field.alias for field in PyramidRequest.model_fields.values()}
+    others = {field.alias for field in PyramidRequest.model_fields.values()} - EVERY_FIELD.keys()
+    assert others == {"value", "public", "descriptor", "border"}
     assert read_id(id_of(EVERY_FIELD), DEFAULT_LIMITS) == PyramidRequest.read(EVERY_FIELD)
 
 

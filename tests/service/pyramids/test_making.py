@@ -41,6 +41,43 @@ def test_the_template_keeps_every_option(server):
     assert (tile == (0, 255, 0, 128)).all(axis=2).any()
 
 
+def test_tiles_of_512_show_the_same_image_in_every_protocol(server):
+    made = make(server, SHALLOW, tileSize=512, maxIterations=300)
+    tile = made.xyz(1, 1, 0)
+    assert_same_picture(as_array(tile), made.expected(SIDE // 2, 0, SIDE // 2, SIDE // 2, 512, 512))
+    assert made.iiif(f"{SIDE // 2},0,{SIDE // 2},{SIDE // 2}", "512,").content == tile.content
+    assert np.array_equal(as_array(made.dzi(10, 1, 0))[:-1, 1:], as_array(tile))
+    tilejson, [tiles] = (
+        server.client.get(made.links["tilejson"]).json(),
+        server.client.get(made.links["iiif"]).json()["tiles"],
+    )
+    assert (tilejson["tileSize"], tilejson["maxzoom"], made.xyz(22, 0, 0).status_code) == (512, 21, 404)
+    assert (tiles["width"], tiles["scaleFactors"]) == (512, [2**shift for shift in range(22)])
+    assert 'TileSize="512"' in server.client.get(made.links["dzi"]).text
+
+
+def test_every_link_ignores_v_and_may_be_kept(server):
+    links = make(server, SHALLOW).links
+    for url in (*(link.format(z=0, x=0, y=0) for link in links.values()), "/v1/tiles/0/0/0.png"):
+        plain, refreshed = server.client.get(url), server.client.get(f"{url}?v=2027-spring")
+        assert (plain.content, plain.headers["etag"]) == (refreshed.content, refreshed.headers["etag"])
+        known = server.client.get(url, headers={"if-none-match": plain.headers["etag"]})
+        assert (known.status_code, known.content) == (304, b"")
+        assert known.headers["cache-control"] == plain.headers["cache-control"] == "public, max-age=86400"
+    forged = server.client.get(links["tilejson"], headers={"x-forwarded-host": "elsewhere.example"})
+    assert forged.headers["cache-control"].startswith("private")
+
+
+def test_a_locations_request_goes_as_it_is_to_the_other_routes(server):
+    colors = {"palette": "ember", "colorCurve": "equalize", "shading": "relief", "border": {"size": 2}}
+    picture = server.render({"re": "-1.75", "im": "0", "span": "0.1", "rotation": 5}, 20, 30, format="png", **colors)
+    [location] = server.client.post("/v1/locations", content=picture.content).json()["locations"]
+    assert server.client.post("/v1/minibrots", json=location["request"]).json()["period"] == 3
+    links = server.client.post("/v1/pyramids", json=location["request"]).json()
+    fields = {name: value for name, value in location["request"].items() if name not in ("descriptor", "border")}
+    assert links == make(server, **fields).links
+
+
 def test_fit_and_auto_leave_no_seams(server):
     made = make(server, SHALLOW, colorPeriod="fit")
     period = server.render(SHALLOW, 256, 256, colorPeriod="fit").headers["x-color-period"]
@@ -68,9 +105,9 @@ def test_every_protocol_shares_the_cache_and_etags_of_plain_tiles(server):
 @pytest.mark.parametrize(
     ("fields", "field"),
     [
-        ({"descriptor": {"rows": 1, "columns": 1}}, "descriptor"),
+        ({"window": {"rows": 1, "columns": 1}}, "window"),
         ({"format": "png"}, "format"),
-        ({"border": {"size": 1}}, "border"),
+        ({"tileSize": 300}, "tileSize"),
         ({"value": "smooth"}, "value"),
         ({"region": [SHALLOW]}, "region"),
         ({"region": SHALLOW | {"span": "1e-10025"}}, "region.span"),

@@ -141,6 +141,14 @@ def test_leaflet(open_page, pyramid):
     assert_comes_to_show(page, pyramid, DEEP_TIP[0] - WINDOW // 2, DEEP_TIP[1] - WINDOW // 2, WINDOW)
 
 
+def test_leaflet_shows_a_public_pyramid_of_a_keyed_service(open_page, pyramid, start_server):
+    keyed = start_server(api_keys="secret")
+    script = RECIPES["A public pyramid"].replace("http://127.0.0.1:8000", keyed.url)
+    subprocess.run(["sh", "-ec", f"KEY=secret; {script}"], check=True)
+    assert keyed.url in Path("pyramid.json").read_text()
+    assert_comes_to_show(open_page(RECIPES["Leaflet"]), pyramid, 0, 0, SIDE)
+
+
 @pytest.mark.parametrize("protocol", ["iiif", "dzi"])
 def test_openseadragon(open_page, pyramid, protocol):
     page = open_page(RECIPES["OpenSeadragon"].replace("links.iiif", f"links.{protocol}"))
