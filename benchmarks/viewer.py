@@ -1,4 +1,4 @@
-"""Times the viewer's script in each frame, at 1920 x 1080, while it is dragged and zoomed.
+"""Times the viewer's script in each frame while it is dragged and zoomed, and how soon a new palette shows.
 
     python -m benchmarks.viewer
 
@@ -18,9 +18,30 @@ from tests.viewer.browser import Viewer, chromium
 
 WIDTH, HEIGHT = 1920, 1080
 TARGET_MS = 8
+PALETTE_TARGET_MS = 300
+PALETTES = ["ember", "glacier", "aurora", "orchid", "moss", "lagoon", "copper"]
+PLACES = {
+    "Whole set": {},
+    "Seahorses": {"re": "-0.7453", "im": "0.1127", "span": "0.005", "shading": "relief"},
+    "Garland, 1e-27": {
+        "re": "-0.7746724469356738074133686169337",
+        "im": "0.1374292923409168901429999101185",
+        "span": "2.6e-27",
+    },
+    "Lightning, 1e-3000": {"re": "-4e-3001", "im": "1", "span": "1e-3000", "rotation": "-35"},
+}
+# The afterimage holds the old colours until new tiles cover the window.
+TIME_TO_SHOW = """async (swatch) => {
+    const started = performance.now();
+    swatch.click();
+    await new Promise(requestAnimationFrame);
+    do await new Promise(requestAnimationFrame);
+    while (!document.getElementById("afterimage").hidden);
+    return performance.now() - started;
+}"""
 
 
-def frame_times(browser: Browser, url: str, zoom: int, rounds: int) -> list[tuple[float, float]]:
+def frame_times(browser: Browser, url: str, zoom: int, stretch: float, rounds: int) -> list[tuple[float, float]]:
     """Each frame's script time in milliseconds, by the clock and by its thread's use of a core, from Chromium's trace.
 
     The view is of the point i, which has detail at every depth.
@@ -28,7 +49,7 @@ def frame_times(browser: Browser, url: str, zoom: int, rounds: int) -> list[tupl
     viewer = Viewer(browser.new_page(viewport={"width": WIDTH, "height": HEIGHT}))
     page = viewer.page
     span = Decimal(4 * HEIGHT) / 256 / Decimal(2) ** zoom  # so that tiles of that level are shown at full size
-    viewer.open(url, re=0, im=1, span=f"{span:.6e}").settle()
+    viewer.open(url, re=0, im=1, span=f"{span:.6e}", stretch=stretch, stretchAngle=30).settle()
     browser.start_tracing(page=page, categories=["devtools.timeline"])
     for _ in range(rounds):
         page.mouse.move(1200, 540)
@@ -46,19 +67,37 @@ def frame_times(browser: Browser, url: str, zoom: int, rounds: int) -> list[tupl
     return [(frame["dur"] / 1000, frame["tdur"] / 1000) for frame in frames]
 
 
+def palette_times(browser: Browser, url: str, place: dict[str, str]) -> list[float]:
+    """Milliseconds from a click on each of several swatches until its colours fill a window of 1280 x 720."""
+    viewer = Viewer(browser.new_page(viewport={"width": 1280, "height": 720}))
+    viewer.open(url, **place).settle().panel("Colour")
+    times = [viewer.settle().page.get_by_role("button", name=name).evaluate(TIME_TO_SHOW) for name in PALETTES]
+    viewer.page.close()
+    assert not viewer.errors, viewer.errors
+    return times
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--zooms", type=int, nargs="+", default=[3, 3000], help="tile levels (default: 3 3000)")
     parser.add_argument("--rounds", type=int, default=3, help="rounds of dragging and zooming at each (default: 3)")
+    parser.add_argument("--only", choices=["frames", "palettes"])
     options = parser.parse_args()
-    rows = []
     with tilebrot() as server, chromium() as browser:
-        print(f"Script time of a frame in ms (target: p95 under {TARGET_MS}), Chromium {browser.version}, no GPU\n")
-        for zoom in options.zooms:
-            clock, core = np.transpose(frame_times(browser, server.url, zoom, options.rounds))
-            times = [*np.percentile(clock, [50, 95, 100]), np.percentile(core, 95)]
-            rows.append([zoom, len(clock), *(f"{ms:.1f}" for ms in times)])
-    print_table(["Zoom", "Frames", "Median", "p95", "Worst", "p95 of the thread's own time"], rows)
+        print(f"Chromium {browser.version}, no GPU")
+        if options.only != "palettes":
+            print(f"\nScript time of a frame at {WIDTH} x {HEIGHT} in ms (target: p95 under {TARGET_MS})\n")
+            rows = []
+            for zoom, stretch in [*((zoom, 1) for zoom in options.zooms), (options.zooms[-1], 3)]:
+                clock, core = np.transpose(frame_times(browser, server.url, zoom, stretch, options.rounds))
+                times = [*np.percentile(clock, [50, 95, 100]), np.percentile(core, 95)]
+                rows.append([zoom, stretch, len(clock), *(f"{ms:.1f}" for ms in times)])
+            print_table(["Zoom", "Stretch", "Frames", "Median", "p95", "Worst", "p95 of the thread's own time"], rows)
+        if options.only != "frames":
+            print(f"\nTime until a new palette shows at 1280 x 720 in ms (target: {PALETTE_TARGET_MS})\n")
+            waits = {name: palette_times(browser, server.url, place) for name, place in PLACES.items()}
+            rows = [[name, f"{np.median(times):.0f}", f"{max(times):.0f}"] for name, times in waits.items()]
+            print_table(["Place", "Median", "Worst"], rows)
 
 
 if __name__ == "__main__":

@@ -1,12 +1,15 @@
 """Chromium from PATH, and the viewer as a test sees it: through its link, its requests and its pixels."""
 
 import base64
+import cmath
 import contextlib
 import io
+import itertools
+import math
 import shutil
 import time
 from fractions import Fraction
-from urllib.parse import parse_qsl, urlencode, urlsplit
+from urllib.parse import parse_qsl, quote, urlencode, urlsplit
 
 import numpy as np
 from PIL import Image
@@ -16,6 +19,8 @@ from tests.support.server import PATIENCE
 
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
 FLAGS = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
+
+QUICK = {"re": "-0.75", "im": "0.25", "span": "2", "maxIterations": "50"}
 
 expect.set_options(timeout=1000 * PATIENCE)
 
@@ -27,7 +32,67 @@ def chromium():
         yield playwright.chromium.launch(executable_path=CHROMIUM, args=FLAGS)
 
 
-class Viewer:
+def difference(first, second):
+    """The mean difference of two pictures, in levels, once detail as fine as a few pixels is averaged away."""
+    first, second = (np.asarray(Image.fromarray(each).reduce(4), float)[..., :3] for each in (first, second))
+    return np.abs(first - second).mean()
+
+
+def offset_in_plane(link, right, down):
+    """In spans, for an offset in the picture's heights: mirrored, then stretched, then rotated, as the API says."""
+    turn, axis = (cmath.rect(1, math.radians(float(link.get(name, 0)))) for name in ("rotation", "stretchAngle"))
+    stretch = float(link.get("stretch", 1))
+    offset = complex(right, down if "mirror" in link else -down) / axis
+    return complex(offset.real * stretch, offset.imag / stretch) * axis * turn
+
+
+class Linked:
+    """Needs `link`, `width` and `height`, and tells where things are by them."""
+
+    @property
+    def span(self):
+        return Fraction(self.link["span"])
+
+    def point(self, x, y):
+        """The point at a position in the window."""
+        offset = offset_in_plane(self.link, x - self.width / 2, y - self.height / 2)
+        pixel, re, im = self.span / self.height, Fraction(self.link["re"]), Fraction(self.link["im"])
+        return re + Fraction(offset.real) * pixel, im + Fraction(offset.imag) * pixel
+
+    def position(self, point):
+        """The inverse of `point`."""
+        right, down = offset_in_plane(self.link, 1, 0), offset_in_plane(self.link, 0, 1)
+        pixels = [
+            float((at - corner) * self.height / self.span) for at, corner in zip(point, self.point(0, 0), strict=True)
+        ]
+        return tuple(np.linalg.solve([[right.real, down.real], [right.imag, down.imag]], pixels))
+
+
+class Hand:
+    """Input with time stamps of the test's own, so that a loaded machine changes no speed or interval."""
+
+    def __init__(self, viewer):
+        self._session = viewer.page.context.new_cdp_session(viewer.page)
+        self._clock = itertools.count(time.time(), 0.02)
+
+    def mouse(self, kind, x, y):
+        event = {"type": kind, "x": x, "y": y, "button": "left", "buttons": int(kind != "mouseReleased")}
+        self._session.send("Input.dispatchMouseEvent", event | {"clickCount": 1, "timestamp": next(self._clock)})
+
+    def wheel(self, x, y, pixels):
+        event = {"type": "mouseWheel", "x": x, "y": y, "deltaX": 0, "deltaY": pixels}
+        self._session.send("Input.dispatchMouseEvent", event | {"timestamp": next(self._clock)})
+
+    def touch(self, kind, *points):
+        touches = [{"id": index, "x": x, "y": y} for index, (x, y) in enumerate(points)]
+        event = {"type": kind, "touchPoints": touches, "timestamp": next(self._clock)}
+        self._session.send("Input.dispatchTouchEvent", event)
+
+    def pause(self, seconds=1):
+        self._clock = itertools.count(next(self._clock) + seconds, 0.02)
+
+
+class Viewer(Linked):
     def __init__(self, page):
         self.page = page
         self.requests = []
@@ -41,7 +106,7 @@ class Viewer:
         page.on("console", lambda message: message.type in ("error", "warning") and self.errors.append(message.text))
 
     def open(self, url, **fields):
-        self.page.goto(f"{url}/#{urlencode(fields)}")
+        self.page.goto(f"{url}/#{urlencode(fields, quote_via=quote)}")
         return self
 
     def until(self, condition):
@@ -62,7 +127,7 @@ class Viewer:
         """Waits afterwards for the link to change, and for the map to settle."""
         before = self.link
         yield
-        self.until(lambda: self.link != before)
+        self.until(lambda: self.link != before and not {"fit", "equalize"} & set(self.link.values()))
         self.settle()
 
     def hold(self, path):
@@ -101,10 +166,6 @@ class Viewer:
         return dict(parse_qsl(urlsplit(self.page.url).fragment))
 
     @property
-    def span(self):
-        return Fraction(self.link["span"])
-
-    @property
     def tiles(self):
         return [request.url for request in self.requests if "/v1/tiles/" in request.url]
 
@@ -112,16 +173,34 @@ class Viewer:
     def renders(self):
         return [request.post_data_json for request in self.requests if request.url.endswith("/v1/render")]
 
-    def point(self, x, y):
-        """The point at a position in an upright view, by its link."""
-        pixel = self.span / self.height
-        re, im = Fraction(self.link["re"]), Fraction(self.link["im"])
-        return re + Fraction(2 * x - self.width, 2) * pixel, im - Fraction(2 * y - self.height, 2) * pixel
+    def copied(self, button):
+        """What a button puts on the clipboard."""
+        self.page.evaluate("navigator.clipboard.writeText('')")
+        self.press(button)
+        return self.until(lambda: self.page.evaluate("navigator.clipboard.readText()"))
 
-    def position(self, point):
-        """The inverse of `point`."""
-        (left, top), pixel = self.point(0, 0), self.span / self.height
-        return float((point[0] - left) / pixel), float((top - point[1]) / pixel)
+    def choose(self, button, name, content):
+        """Presses a button that asks for a file, and gives it one."""
+        with self.page.expect_file_chooser() as chooser:
+            self.press(button)
+        chooser.value.set_files({"name": name, "mimeType": "application/octet-stream", "buffer": content})
+
+    def excuse_failed_requests(self):
+        """Chromium itself logs each request that fails."""
+        self.errors[:] = [error for error in self.errors if not error.startswith("Failed to load resource")]
+
+    def is_in_sight(self, selector):
+        """Whether an element lies within the window, with nothing over it."""
+        return self.page.eval_on_selector(
+            selector,
+            """(element) => {
+                const { left, top, width, height } = element.getBoundingClientRect();
+                const shares = [0.05, 0.5, 0.95];
+                const topmost = (x, y) => document.elementFromPoint(left + x * width, top + y * height);
+                const isWithin = left >= 0 && top >= 0 && left + width <= innerWidth && top + height <= innerHeight;
+                return isWithin && shares.every((x) => shares.every((y) => element.contains(topmost(x, y))));
+            }""",
+        )
 
     def pixels(self, canvas="#map"):
         """What a canvas holds, as RGBA."""

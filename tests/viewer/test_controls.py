@@ -5,9 +5,9 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.support.oracles import shallow_truth
+from tests.viewer.browser import QUICK
 
-QUICK = {"re": "-0.75", "im": "0.25", "span": "2", "maxIterations": "50"}
-PANELS = ["Places", "View", "Colour", "Render", "Share"]
+PANELS = ["Places", "View", "Formula", "Colour", "Render", "Share"]
 
 
 def test_a_click_inspects_the_count_and_distance_of_its_point(calm, server):
@@ -82,6 +82,34 @@ def test_the_benchmark_times_every_device(calm, server):
     assert {render.get("device") for render in calm.renders} >= {device["key"] for device in devices}
 
 
+def test_a_cancelled_benchmark_keeps_the_last_table_which_a_phone_shows_whole(new_viewer, server):
+    viewer = new_viewer(320, 480).open(server.url, **QUICK).settle()
+    viewer.panel("Render")
+    button = viewer.page.get_by_role("button", name="Benchmark")
+    button.press("Enter")
+    expect(viewer.page.locator("#benchmark")).to_be_visible()
+    expect(viewer.page.get_by_text("Timing the devices")).to_be_hidden()
+    expect(button).to_be_focused()
+    assert viewer.is_in_sight("#benchmark")
+    table, held = viewer.page.inner_text("#benchmark"), viewer.hold("render")
+    button.click()
+    viewer.until(lambda: held)[0].continue_()  # the probe
+    viewer.until(lambda: len(held) == 2)
+    viewer.press("Cancel")
+    viewer.until(lambda: held[1].request in viewer.aborted)
+    assert viewer.page.inner_text("#benchmark") == table
+
+
+def test_a_view_from_the_browsers_cache_claims_no_kernel_time(calm, server):
+    calm.open(server.url, **QUICK, escapeRadius=77).settle()
+    expect(calm.page.locator("#readout-kernel")).to_have_text(re.compile(r"[\d.]+ m?s"))
+    with calm.moving():
+        calm.page.keyboard.press("h")
+    calm.page.goto("about:blank")
+    calm.open(server.url, **QUICK, escapeRadius=77).settle()
+    expect(calm.page.locator("#readout-kernel")).to_have_text("Cached")
+
+
 def test_the_julia_set_under_the_cursor_is_previewed_opened_and_left(calm, server):
     point = calm.open(server.url, **QUICK).settle().point(260, 390)
     assert point == (-1.25, -0.25)
@@ -98,12 +126,68 @@ def test_the_julia_set_under_the_cursor_is_previewed_opened_and_left(calm, serve
     assert calm.link == QUICK
 
 
-def test_a_minibrot_is_found_and_flown_to(calm, server):
-    calm.open(server.url, re="-1.76", im="0.001", span="0.1").settle()
+def test_open_gives_the_julia_set_that_is_shown_and_a_reload_keeps_the_way_back(calm, server):
+    calm.open(server.url, **QUICK).settle().page.keyboard.press("j")
+    calm.page.mouse.move(260, 390)
+    calm.until(lambda: calm.renders and calm.renders[-1]["juliaIm"] == "-0.25" and calm.requests[-1].response())
+    calm.frames(5)
+    with calm.moving():
+        calm.press("Open this Julia set")
+    julia = calm.link
+    assert (julia["juliaRe"], julia["juliaIm"]) == ("-1.25", "-0.25")
+    with calm.moving():
+        calm.open(server.url, re=1, im=1, span=1, juliaRe=0, juliaIm=1)
+    calm.page.go_back()
+    calm.page.reload()
+    assert calm.settle().link == julia
+    with calm.moving():
+        calm.page.keyboard.press("j")
+    assert calm.link == QUICK
+
+
+def test_a_minibrot_is_flown_to_and_equalised(calm, server):
+    calm.open(server.url, re="-1.76", im="0.001", span="0.1", colorPeriod=2, maxIterations=9).settle()
     with calm.moving():
         calm.press("Find a minibrot")
     expect(calm.page.get_by_text("period 3.")).to_be_visible()
     assert abs(Fraction(calm.link["re"]) + Fraction("1.7548776662466927")) < calm.span / 4
+    curve = server.client.post("/v1/render", json=calm.renders[-1]).headers["x-color-curve"]
+    assert calm.renders[-1]["region"]["span"] == calm.link["span"]
+    assert (calm.link["colorCurve"], calm.link.keys() & {"colorPeriod", "maxIterations"}) == (curve, set())
+    with calm.moving():
+        calm.press("Whole set")
+    assert "colorCurve" not in calm.link
+
+
+def test_a_search_ends_when_the_user_goes_elsewhere_or_presses_escape(calm, server):
+    calm.open(server.url, **QUICK).settle().panel("Formula")
+    held = calm.hold("minibrots")
+    keyboard = calm.page.keyboard
+    interruptions = [lambda: keyboard.press("+"), calm.page.locator("#set-julia").check]
+    for count, interrupt in enumerate([*interruptions, lambda: keyboard.press("Escape")], 1):
+        calm.page.locator("#set-mandelbrot").check()
+        keyboard.press("m")
+        calm.until(lambda count=count: len(held) == count)
+        interrupt()
+        calm.until(lambda: held[-1].request in calm.aborted)
+        expect(calm.page.get_by_text("Looking for a minibrot")).to_be_hidden()
+
+
+def test_a_limit_that_leaves_much_undecided_can_be_raised(calm, server):
+    calm.open(server.url, re="-0.7453", im="0.1127", span="0.005", maxIterations=20).settle()
+    with calm.moving():
+        calm.press("Raise the limit")
+    assert "maxIterations" not in calm.link
+
+
+def test_the_focus_stays_near_a_control_that_goes_away(calm, server):
+    page = calm.open(server.url, **QUICK, colorPeriod=9).settle().page
+    page.keyboard.press("i")
+    page.get_by_role("button", name="Close the point").press("Enter")
+    expect(page.get_by_role("application")).to_be_focused()
+    calm.panel("Colour")
+    page.get_by_role("button", name="Default mapping").press("Enter")
+    expect(page.get_by_role("button", name="Fit the period")).to_be_focused()
 
 
 def test_every_control_has_a_name_is_reached_by_tab_and_fits_a_phone(new_viewer, server):

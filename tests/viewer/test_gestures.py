@@ -1,32 +1,13 @@
-import itertools
-import time
 from fractions import Fraction
 
 import pytest
 from playwright.sync_api import expect
 
+from tests.viewer.browser import Hand
+
 START = {"re": "-0.75", "im": "0.25", "span": "2", "maxIterations": 50}
 DEEP = {"re": "0", "im": "1", "span": "1e-300", "maxIterations": 50}
-
-
-class Hand:
-    """Input with time stamps of the test's own, so that a loaded machine changes no speed or interval."""
-
-    def __init__(self, viewer):
-        self._session = viewer.page.context.new_cdp_session(viewer.page)
-        self._clock = itertools.count(time.time(), 0.02)
-
-    def mouse(self, kind, x, y):
-        event = {"type": kind, "x": x, "y": y, "button": "left", "buttons": int(kind != "mouseReleased")}
-        self._session.send("Input.dispatchMouseEvent", event | {"clickCount": 1, "timestamp": next(self._clock)})
-
-    def touch(self, kind, *points):
-        touches = [{"id": index, "x": x, "y": y} for index, (x, y) in enumerate(points)]
-        event = {"type": kind, "touchPoints": touches, "timestamp": next(self._clock)}
-        self._session.send("Input.dispatchTouchEvent", event)
-
-    def pause(self):
-        self._clock = itertools.count(next(self._clock) + 1, 0.02)
+STRETCHED = DEEP | {"rotation": "20", "mirror": "true", "stretch": "20", "stretchAngle": "31.5"}
 
 
 @pytest.mark.parametrize("thrown", [False, True])
@@ -45,7 +26,7 @@ def test_a_drag_carries_the_point_and_a_throw_carries_it_further(viewer, server,
     assert x > 520 if thrown else x == pytest.approx(420, abs=0.01)
 
 
-@pytest.mark.parametrize("start", [START, DEEP], ids=["shallow", "deep"])
+@pytest.mark.parametrize("start", [START, STRETCHED], ids=["shallow", "deep and stretched"])
 def test_the_point_under_the_cursor_stays_put_as_the_wheel_zooms(viewer, server, start):
     point = viewer.open(server.url, **start).settle().point(601, 137)
     viewer.page.mouse.move(601, 137)
@@ -55,12 +36,14 @@ def test_the_point_under_the_cursor_stays_put_as_the_wheel_zooms(viewer, server,
     assert viewer.position(point) == pytest.approx((601, 137), abs=0.01)
 
 
-def test_a_double_click_zooms_in_about_the_cursor_and_inspects_nothing(viewer, server):
+def test_a_slow_double_click_zooms_in_about_the_cursor_and_inspects_nothing(viewer, server):
     point = viewer.open(server.url, **START).settle().point(200, 300)
     hand = Hand(viewer)
     with viewer.moving():
-        for kind in ("mousePressed", "mouseReleased") * 2:
-            hand.mouse(kind, 200, 300)
+        for _ in range(2):
+            hand.mouse("mousePressed", 200, 300)
+            hand.mouse("mouseReleased", 200, 300)
+            hand.pause(0.42)
     assert viewer.span == 1
     assert viewer.position(point) == pytest.approx((200, 300), abs=0.01)
     expect(viewer.page.get_by_role("region", name="Point")).to_be_hidden()
@@ -78,6 +61,40 @@ def test_a_box_becomes_the_view(viewer, server):
         mouse.up()
     assert viewer.span == Fraction(1, 2)
     assert viewer.position(middle) == pytest.approx((390, 260), abs=0.01)
+
+
+def test_escape_gives_up_a_box(calm, server):
+    link = calm.open(server.url, **START).settle().link
+    calm.page.keyboard.press("b")
+    calm.page.mouse.move(200, 200)
+    calm.page.mouse.down()
+    calm.page.mouse.move(300, 330)
+    calm.page.keyboard.press("Escape")
+    calm.page.mouse.move(310, 340)
+    expect(calm.page.locator("#box")).to_be_hidden()
+    calm.page.mouse.up()
+    with calm.moving():
+        calm.page.keyboard.press("+")
+    assert calm.link == link | {"span": "1"}
+
+
+def test_the_wheel_works_during_a_stretched_drag_and_over_a_card(viewer, server):
+    grabbed = viewer.open(server.url, **STRETCHED).settle().point(300, 250)
+    hand = Hand(viewer)
+    with viewer.moving():
+        hand.mouse("mousePressed", 300, 250)
+        hand.mouse("mouseMoved", 340, 270)
+        hand.wheel(340, 270, -200)
+        viewer.frames()
+        hand.mouse("mouseMoved", 400, 200)
+        hand.pause()
+        hand.mouse("mouseReleased", 400, 200)
+    assert viewer.span * 10**300 == pytest.approx(0.5)
+    assert viewer.position(grabbed) == pytest.approx((400, 200), abs=0.01)
+    with viewer.moving():
+        viewer.page.locator("footer").hover()
+        viewer.page.mouse.wheel(0, -200)
+    assert viewer.span * 10**300 == pytest.approx(0.25)
 
 
 def test_two_fingers_pinch_and_twist_on_a_phone(new_viewer, server):

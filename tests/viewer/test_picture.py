@@ -1,5 +1,6 @@
 """What the map draws, and which tiles it asks for."""
 
+import io
 import re
 from urllib.parse import parse_qs, urlsplit
 
@@ -8,15 +9,10 @@ import pytest
 from PIL import Image
 
 from tests.support.server import as_array
+from tests.viewer.browser import difference
 
 RED, BLUE = "ff0000,ff0000", "0000ff,0000ff"
 OUTSIDE = {"re": "1.513", "im": "1.507", "span": "0.0137"}
-
-
-def difference(first, second):
-    """The mean difference of two pictures, in levels, once detail as fine as a few pixels is averaged away."""
-    first, second = (np.asarray(Image.fromarray(each).reduce(4), float)[..., :3] for each in (first, second))
-    return np.abs(first - second).mean()
 
 
 @pytest.mark.parametrize(
@@ -36,6 +32,38 @@ def test_a_link_shows_the_same_picture_as_a_render(new_viewer, server, region, d
     assert shown.shape == rendered.shape
     assert difference(shown, rendered) < 0.5 * min(difference(shown, np.roll(rendered, 3, axis)) for axis in (0, 1))
     assert all(f"tileSize={256 * density}" in url for url in viewer.tiles)
+
+
+@pytest.mark.parametrize(
+    "orientation",
+    [
+        {"rotation": 180},
+        {"mirror": "true", "lightAngle": 30, "shadingStrength": 1.5},
+        {"rotation": 35, "mirror": "true", "stretch": 3, "stretchAngle": 20},
+        {"re": 0, "im": 1, "span": "1e-40", "rotation": -100, "stretch": 0.6, "stretchAngle": 70},
+    ],
+    ids=["turned", "mirrored", "stretched", "deep"],
+)
+def test_a_saved_picture_in_relief_is_the_one_on_the_screen(new_viewer, server, orientation):
+    """The palette is one grey, so that all there is to see is the light."""
+    place = {"re": "-0.6", "im": "0.55", "span": "0.7", "maxIterations": 300, "palette": "999999,999999"}
+    viewer = new_viewer(400, 300).open(server.url, **place | orientation, shading="relief").settle()
+    viewer.panel("Share")
+    saved = np.asarray(Image.open(io.BytesIO(viewer.download("Save PNG"))).convert("RGBA"))
+    asked = viewer.renders[-1]
+    otherwise_lit = server.client.post("/v1/render", json=asked | {"lightAngle": asked.get("lightAngle", 135) + 30})
+    shown = viewer.pixels()
+    assert difference(shown, saved) < 0.4 * difference(shown, as_array(otherwise_lit))
+
+
+def test_new_colours_load_the_views_own_tiles_first(calm, server):
+    calm.open(server.url, **OUTSIDE, palette=RED).settle()
+    finest = max(int(url.split("/")[5]) for url in calm.tiles)
+    calm.requests.clear()
+    calm.panel("Colour")
+    with calm.moving():
+        calm.press("ember")
+    assert int(calm.tiles[0].split("/")[5]) == finest
 
 
 @pytest.mark.parametrize("rotation", [0, 90, 23])

@@ -1,36 +1,55 @@
-import { listDevices, listPalettes, renderPicture } from "./api/calls.js";
+import { listDevices, listFormulas, listPalettes, renderPicture } from "./api/calls.js";
 import { Afterimage } from "./map/afterimage.js";
 import { Camera } from "./map/camera.js";
 import { TileMap } from "./map/map.js";
 import { Observable } from "./observable.js";
-import { formulaOf, sameSettings } from "./places/settings.js";
-import { homeView } from "./plane/view.js";
+import { readLink, writeLink } from "./places/link.js";
+import { changed, formulaOf, sameSettings, UNMAPPED } from "./places/settings.js";
+import { learnFormulas } from "./plane/formula.js";
+import { homeView } from "./plane/home.js";
+import { isNear } from "./plane/view.js";
 import { report } from "./ui/notices.js";
 
 /** @import { Place } from "./places/link.js" */
 /** @import { Settings } from "./places/settings.js" */
 /** @import { Decimal } from "./plane/decimal.js" */
+/** @import { View } from "./plane/view.js" */
+/**
+ * What is known of a place beside its link. It is kept with each step of history.
+ * @typedef {object} Memory
+ * @property {string} [beforeJulia] the link of the place where the present Julia set was chosen
+ * @property {boolean} [limitIsLocal] whether the iteration limit came with the place, and is left behind with it
+ */
 
-/** A render of about this many rows is enough to learn what `auto` or `fit` comes to. */
+/** A render of about this many rows is enough to learn what `auto`, `fit` or `equalize` comes to. */
 const PROBE_ROWS = 144;
-const LONGEST_ADJUSTMENT_MS = 600;
+
+/**
+ * @template T
+ * @param {Promise<T>} listing
+ * @param {string} what
+ * @param {T} empty
+ */
+const orEmpty = (listing, what, empty) =>
+  listing.catch((error) => {
+    report(error, `The ${what} cannot be listed`);
+    return empty;
+  });
 
 /** The viewer's state, and the ways to change it that its controls share. */
 export class Explorer {
   settings = new Observable(/** @type {Settings} */ ({}));
   camera = new Camera(homeView({}, 1));
-  devices = listDevices().catch((error) => {
-    report(error, "The devices cannot be listed");
-    return { best: "", devices: [] };
-  });
-  palettes = listPalettes().catch((error) => {
-    report(error, "The palettes cannot be listed");
-    return { default: "", palettes: [] };
-  });
-  /** @type {Place | undefined} Where in the Mandelbrot set the present Julia set was chosen. */
+  devices = orEmpty(listDevices(), "devices", { best: "", devices: [] });
+  palettes = orEmpty(listPalettes(), "palettes", { default: "", palettes: [] });
+  formulas = orEmpty(listFormulas(), "formulas", []).then(learnFormulas);
+  /** @type {string | undefined} */
   #beforeJulia;
+  /** @type {View | undefined} The view that the iteration limit came with, unless the user chose the limit. */
+  #limitsView;
   /** @type {Settings | undefined} */
   #adjustment;
+  #search = new AbortController();
 
   /**
    * @param {HTMLCanvasElement} canvas
@@ -38,6 +57,10 @@ export class Explorer {
    */
   constructor(canvas, behind) {
     this.map = new TileMap(canvas, new Afterimage(behind), this.camera, this.settings);
+    this.camera.steerings.watch(() => {
+      this.cancelSearch();
+      if (this.#limitsView && !isNear(this.#limitsView, this.camera.goal)) this.change({ maxIterations: undefined });
+    });
   }
 
   /** @returns {Place} */
@@ -45,9 +68,15 @@ export class Explorer {
     return { view: this.camera.goal, settings: this.settings.value };
   }
 
+  /** @returns {Memory} */
+  get memory() {
+    return { beforeJulia: this.#beforeJulia, limitIsLocal: this.#limitsView !== undefined };
+  }
+
   /** @param {Settings} changes */
   change(changes) {
-    this.#adopt({ ...this.settings.value, ...this.#adjustment, ...changes });
+    if ("maxIterations" in changes) this.#limitsView = undefined;
+    this.#adopt(changed(changed(this.settings.value, this.#adjustment ?? {}), changes));
   }
 
   /**
@@ -59,15 +88,20 @@ export class Explorer {
     const waiting = this.#adjustment;
     this.#adjustment = { ...waiting, ...changes };
     if (waiting) return;
-    const tooLong = new Promise((resolve) => setTimeout(resolve, LONGEST_ADJUSTMENT_MS));
-    await Promise.race([this.map.covered.until(Boolean), tooLong]);
+    await this.map.shown();
     this.change({});
   }
 
-  /** @param {Place} place */
-  show({ view, settings }) {
+  /**
+   * @param {Place} place
+   * @param {Memory} memory
+   * @param {"fly" | "jump"} how
+   */
+  show({ view, settings }, { beforeJulia, limitIsLocal }, how = "jump") {
+    this.#beforeJulia = beforeJulia;
+    this.#limitsView = limitIsLocal && settings.maxIterations ? view : undefined;
     this.#adopt(settings);
-    this.camera.jump(view);
+    this.camera[how](view);
   }
 
   /**
@@ -80,37 +114,49 @@ export class Explorer {
     if (!sameSettings(formulaOf(settings), formulaOf(this.settings.value))) {
       this.camera.jump(homeView(settings, this.map.aspect));
     }
-    this.#adopt({ ...settings, device, localSize });
-    this.camera[how](view);
+    this.show({ view, settings: { ...settings, device, localSize } }, { limitIsLocal: true }, how);
   }
 
-  /** A period that was fitted to a deep view would leave the whole set in one colour. */
+  /** Colours that were fitted to a deep view would leave the whole set in one colour. */
   flyHome() {
-    this.change({ colorPeriod: undefined });
+    this.change({ ...UNMAPPED, ...(this.#limitsView && { maxIterations: undefined }) });
     this.camera.fly(homeView(this.settings.value, this.map.aspect));
   }
 
   /**
-   * Shows the whole of another set. A limit or a period chosen for the old view would not suit it.
+   * Shows the whole of another set. A limit or colours that were chosen for the old view would not suit it.
    * @param {Settings} formula
    */
   switchFormula(formula) {
-    this.change({ ...formula, maxIterations: undefined, colorPeriod: undefined });
+    this.change({ ...formula, ...UNMAPPED, maxIterations: undefined });
     this.camera.jump(homeView(this.settings.value, this.map.aspect));
   }
 
   /** @param {{re: Decimal | string, im: Decimal | string}} constant */
   enterJulia({ re, im }) {
-    this.#beforeJulia = this.place;
+    this.#beforeJulia = writeLink(this.place);
     this.switchFormula({ juliaRe: String(re), juliaIm: String(im) });
   }
 
   leaveJulia() {
-    const before = this.#beforeJulia;
+    const before = this.#beforeJulia && readLink(this.#beforeJulia, this.map.aspect);
+    this.#beforeJulia = undefined;
     this.switchFormula({ juliaRe: undefined, juliaIm: undefined });
-    if (!before || before.settings.power !== this.settings.value.power) return;
-    const { maxIterations, colorPeriod } = before.settings;
-    this.show({ view: before.view, settings: { ...this.settings.value, maxIterations, colorPeriod } });
+    if (!before || !sameSettings(formulaOf(before.settings), formulaOf(this.settings.value))) return;
+    const { maxIterations, colorPeriod, colorCurve } = before.settings;
+    const settings = { ...this.settings.value, maxIterations, colorPeriod, colorCurve };
+    this.show({ view: before.view, settings }, { limitIsLocal: true });
+  }
+
+  /** For work whose answer will move the view. The signal aborts once the user has gone elsewhere, or searches anew. */
+  beginSearch() {
+    this.cancelSearch();
+    this.#search = new AbortController();
+    return this.#search.signal;
+  }
+
+  cancelSearch() {
+    this.#search.abort();
   }
 
   /**

@@ -1,8 +1,8 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { Decimal } from "../../../service/tilebrot_service/viewer/plane/decimal.js";
-import { Grid, levelFor, neighborhood } from "../../../service/tilebrot_service/viewer/plane/grid.js";
-import { pointAt } from "../../../service/tilebrot_service/viewer/plane/view.js";
+import { Grid, levelFor, neighborhood, tileBasis } from "../../../service/tilebrot_service/viewer/plane/grid.js";
+import { offsetOf, pointAt } from "../../../service/tilebrot_service/viewer/plane/view.js";
 import { DEPTHS, seeded } from "./random.js";
 
 const d = Decimal.parse;
@@ -28,6 +28,20 @@ test("the first cell holds the centre, and others hold the window's corners", ()
     for (const corner of [-0.888, 0.888].flatMap((x) => [-0.499, 0.499].map((y) => pointAt(view, [x, y])))) {
       assert.ok(tiles.some((tile) => holds(tile, corner)));
     }
+  }
+});
+
+test("under any stretch the centre lies in its tile where the service, given the basis, puts it", () => {
+  const random = seeded(14);
+  for (const places of DEPTHS) {
+    const view = random.stretched(places);
+    const { z, x, y, center } = gridOf(view);
+    const side = new Decimal(4n * 5n ** BigInt(z), -z);
+    const along = (index, part) => side.times(new Decimal(index).plus(Decimal.from(part)));
+    const [u, v] = [along(x, center[0]).minus(d("2")), d("2").minus(along(y, center[1]))];
+    const [a, b, c, e] = tileBasis(view).map(String).map(d);
+    const point = { re: a.times(u).plus(b.times(v)), im: c.times(u).plus(e.times(v)) };
+    assert.ok(Math.hypot(...offsetOf(view, point)) < 1e-6);
   }
 });
 

@@ -75,13 +75,23 @@ test("typed colours are tidied", () => {
   assert.equal(readLink("palette=%23F00%20%20%2300aa55,", 1).settings.palette, "ff0000,00aa55");
 });
 
-test("a request with edges opens at their middle, with a note about its stretch", () => {
-  const place = readRequest(
-    { region: { cx1: "-2", cy1: "1e-30", cx2: "1", cy2: "4e-30" }, power: 3, format: "png" },
-    1,
-  );
-  assert.equal(writeLink(place), "re=-0.5&im=2.5e-30&span=3e-30&power=3");
-  assert.match(place.notes[0], /stretch/);
+test("a request with edges opens at their middle, and oblong pixels become a stretch", () => {
+  const opened = (rows, columns) =>
+    writeLink(readRequest({ region: { cx1: "-2", cy1: "0", cx2: "2", cy2: "1" }, descriptor: { rows, columns } }, 1));
+  assert.equal(opened(100, 400), "re=0&im=0.5&span=1");
+  assert.equal(opened(100, 100), "re=0&im=0.5&span=2&stretch=2");
+  assert.equal(opened(100, 1600), "re=0&im=0.5&span=0.5&stretch=0.5");
+});
+
+test("formulas, stretch, curves and light go through a link unchanged", () => {
+  const link =
+    "re=0&im=0&span=1&stretch=12.5&stretchAngle=-33.00000001&formula=absx%20rot%7B1,5%7D%20pow,tricorn" +
+    "&colorCurve=1,2.5,1e%2B21&shading=relief&lightAngle=10&shadingStrength=0.5&undecidedValue=ff0000";
+  assert.equal(tidied(link), link);
+  assert.equal(readLink(link, 1).settings.formula, "absx rot{1,5} pow,tricorn");
+  const typed = "re=0&im=0&span=1&stretch=1&stretchAngle=9&formula=ABSX+pow,%20sqr&colorCurve=Equalise&lightAngle=135";
+  assert.equal(tidied(typed), "re=0&im=0&span=1&formula=absx%20pow,sqr&colorCurve=equalize");
+  assert.throws(() => tidied("stretch=3000"), /^Error: stretch: .*2048/);
 });
 
 test("bookmarks of version 1 open whole, however an editor has saved them", () => {

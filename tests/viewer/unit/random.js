@@ -16,7 +16,8 @@ export function seeded(seed) {
     rotation: Math.round(between(-179, 180)),
     mirror: between(0, 1) < 0.5,
   });
-  return { between, coordinate, view };
+  const stretched = (places) => ({ ...view(places), stretch: 2 ** between(-11, 11), stretchAngle: between(-180, 180) });
+  return { between, coordinate, view, stretched };
 }
 
 /** Decimal places of the spans to try: round the limits of doubles, and as deep as the service goes. */

@@ -3,7 +3,8 @@ import { test } from "node:test";
 import { setImmediate as turn } from "node:timers/promises";
 import { TileSet } from "../../../service/tilebrot_service/viewer/map/tiles.js";
 import { Grid } from "../../../service/tilebrot_service/viewer/plane/grid.js";
-import { homeView, moved } from "../../../service/tilebrot_service/viewer/plane/view.js";
+import { homeView } from "../../../service/tilebrot_service/viewer/plane/home.js";
+import { moved } from "../../../service/tilebrot_service/viewer/plane/view.js";
 
 const gridAt = (heights) => new Grid(moved(homeView({}, 1), { pan: [heights, 0.1] }), { width: 9, height: 9 }, 2);
 
@@ -20,7 +21,7 @@ function rig() {
     while (waiting.length) {
       const image = { close: () => images.delete(image) };
       images.add(image);
-      waiting.shift().resolve(image);
+      waiting.shift().resolve({ image });
       await turn();
     }
   }

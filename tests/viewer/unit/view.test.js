@@ -2,7 +2,10 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 import { Decimal } from "../../../service/tilebrot_service/viewer/plane/decimal.js";
 import { flightPath } from "../../../service/tilebrot_service/viewer/plane/flight.js";
-import { depthOf, homeView, moved, offsetOf, pointAt } from "../../../service/tilebrot_service/viewer/plane/view.js";
+import { tileBasis } from "../../../service/tilebrot_service/viewer/plane/grid.js";
+import { homeView } from "../../../service/tilebrot_service/viewer/plane/home.js";
+import { basisOf, orientationOf } from "../../../service/tilebrot_service/viewer/plane/orientation.js";
+import { depthOf, moved, offsetOf, pointAt } from "../../../service/tilebrot_service/viewer/plane/view.js";
 import { DEPTHS, seeded } from "./random.js";
 
 const d = Decimal.parse;
@@ -27,6 +30,46 @@ test("at any depth, the point that a move is about goes exactly where the pan ta
     const [about, pan] = [0, 1].map(() => [between(-1, 1), between(-1, 1)]);
     const after = moved(view, { about, pan, doublings: between(-3, 3), degrees: between(-90, 90) });
     assertNear(offsetOf(after, pointAt(view, about)), [about[0] + pan[0], about[1] + pan[1]]);
+  }
+});
+
+test("an offset is mirrored, then stretched, then rotated", () => {
+  const upperRight = (changes) => Object.values(pointAt({ ...PLAIN, ...changes }, [0.5, -0.25])).map(String);
+  assert.deepEqual(upperRight({ stretch: 2 }), ["5", "2.5"]);
+  assert.deepEqual(upperRight({ stretch: 2, stretchAngle: 90, rotation: 90, mirror: true }), ["3", "3"]);
+  assert.deepEqual(upperRight({ stretch: 2, stretchAngle: 45, mirror: true }), ["2.75", "2.25"]);
+});
+
+test("under any stretch a move carries every point as it would with none, and keeps the tiles", () => {
+  const { between, stretched } = seeded(11);
+  for (const places of [...DEPTHS, ...DEPTHS]) {
+    const view = stretched(places);
+    const [about, pan, other] = [0, 1, 2].map(() => [between(-1, 1), between(-1, 1)]);
+    const move = { about, pan, doublings: between(-1, 3), degrees: between(-90, 90) };
+    const carried = (from) => offsetOf(moved(from, move), pointAt(from, other));
+    assertNear(carried(view), carried({ ...view, stretch: undefined }), 1e-3);
+    assert.deepEqual(tileBasis(moved(view, move)), tileBasis(view));
+  }
+});
+
+test("a basis gives back an orientation that shows the same picture", () => {
+  const random = seeded(12);
+  for (let round = 0; round < 200; round++) {
+    const view = random.stretched(3);
+    const same = { ...view, ...orientationOf(basisOf(view)) };
+    assertNear(offsetOf(same, pointAt(view, [0.5, 0.3])), [0.5, 0.3], 1e-3);
+  }
+});
+
+test("a stretched flight moves in small steps, with the tiles of one stretch", () => {
+  const random = seeded(13);
+  for (const places of DEPTHS.slice(1)) {
+    const from = random.stretched(places);
+    const path = flightPath(from, moved(from, { pan: [9, -5], doublings: 2, degrees: 40 }));
+    for (let step = 0; step < 40; step++) {
+      assertNear(offsetOf(path.at(step / 40), path.at((step + 1) / 40)), [0, 0], 0.5);
+      assert.deepEqual(tileBasis(path.at(step / 40)), tileBasis(from));
+    }
   }
 });
 

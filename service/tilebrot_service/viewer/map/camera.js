@@ -1,6 +1,7 @@
 import { Observable } from "../observable.js";
 import { flightPath } from "../plane/flight.js";
-import { depthOf, moved, wrapDegrees } from "../plane/view.js";
+import { wrapDegrees } from "../plane/orientation.js";
+import { depthOf, moved } from "../plane/view.js";
 
 /** @import { Move, View } from "../plane/view.js" */
 /**
@@ -27,6 +28,8 @@ export class Camera {
   motion = new Observable(/** @type {Motion | null} */ (null));
   /** Whether a finger or a button holds the picture. */
   held = new Observable(false);
+  /** Goes up each time that the camera is sent somewhere, but not as it travels. */
+  steerings = new Observable(0);
 
   /** @param {View} view */
   constructor(view) {
@@ -54,8 +57,8 @@ export class Camera {
 
   /** @param {View} view */
   jump(view) {
-    this.motion.value = null;
-    this.view.value = view;
+    this.#stopAt(view);
+    this.steerings.value++;
   }
 
   /**
@@ -95,8 +98,15 @@ export class Camera {
 
   /** @param {Motion} motion */
   #start(motion) {
-    if (calm.matches) this.jump(motion.at(1));
+    if (calm.matches) this.#stopAt(motion.at(1));
     else this.motion.value = motion;
+    this.steerings.value++;
+  }
+
+  /** @param {View} view */
+  #stopAt(view) {
+    this.motion.value = null;
+    this.view.value = view;
   }
 
   /** @param {number} milliseconds */
@@ -104,7 +114,7 @@ export class Camera {
     const motion = this.motion.value;
     if (!motion) return;
     motion.elapsed += milliseconds;
-    if (motion.elapsed >= motion.duration) this.jump(this.goal);
+    if (motion.elapsed >= motion.duration) this.#stopAt(this.goal);
     else this.view.value = this.ahead(0);
   }
 }

@@ -1,15 +1,26 @@
-import { depthOf, pointAt, spanAt, trimmed, wrapDegrees } from "../plane/view.js";
+import { wrapDegrees } from "../plane/orientation.js";
+import { depthOf, pointAt, spanAt, trimmed } from "../plane/view.js";
 
 /** @import { Observable } from "../observable.js" */
 /** @import { Offset } from "../plane/view.js" */
 /** @import { Camera } from "./camera.js" */
 /** @import { TileMap } from "./map.js" */
 /** @typedef {{clientX: number, clientY: number, timeStamp: number}} Touch */
+/**
+ * @typedef {object} Hooks
+ * @property {HTMLElement} box
+ * @property {Observable<boolean>} boxing makes the next drag draw a box, as Shift does
+ * @property {(offset: Offset) => void} pointed a tap, which may yet become a double one
+ * @property {(offset: Offset) => void} tapped a tap that has stayed single
+ * @property {() => void} doubled
+ */
 
 const CLICK_PIXELS = 4;
 const TAP_PIXELS = 9;
 const DOUBLE_TAP_PIXELS = 24;
-const DOUBLE_TAP_MS = 320;
+const DOUBLE_TAP_MS = 500;
+/** Most second taps have come by now. */
+const LIKELY_SINGLE_MS = 250;
 /** A throw takes its speed from this last stretch of the drag. */
 const THROW_MS = 100;
 const GLIDE_MS = 850;
@@ -42,12 +53,12 @@ const midway = (a, b) => ({ clientX: (a.clientX + b.clientX) / 2, clientY: (a.cl
 export class Gestures {
   /** @type {Map<number, Touch>} */
   #touches = new Map();
-  /** @type {"tap" | "drag" | "pinch" | "box"} */
+  /** @type {"tap" | "drag" | "pinch" | "box" | "cancelled"} */
   #gesture = "tap";
   /** @type {Touch[]} */
   #trail = [];
   #twist = 0;
-  /** @type {{touch: Touch, timer: number} | undefined} */
+  /** @type {{touch: Touch, timers: number[]} | undefined} */
   #firstTap;
   #map;
   #camera;
@@ -56,8 +67,7 @@ export class Gestures {
   /**
    * @param {TileMap} map
    * @param {Camera} camera
-   * @param {{box: HTMLElement, boxing: Observable<boolean>, tapped: (offset: Offset) => void}} hooks
-   *   `boxing` makes the next drag draw a box, as Shift does
+   * @param {Hooks} hooks
    */
   constructor(map, camera, hooks) {
     this.#map = map;
@@ -68,16 +78,30 @@ export class Gestures {
     canvas.addEventListener("pointermove", (event) => this.#move(event));
     canvas.addEventListener("pointerup", (event) => this.#lift(event));
     canvas.addEventListener("pointercancel", (event) => this.#forget(event));
-    canvas.addEventListener("wheel", (event) => this.#wheel(event), { passive: false });
+    addEventListener("wheel", (event) => this.#wheel(event), { passive: false });
+  }
+
+  /** Gives up the box that is being drawn, or that the next drag would draw. */
+  cancelBox() {
+    this.#hooks.boxing.value = false;
+    this.#hooks.box.hidden = true;
+    if (this.#gesture === "box") this.#gesture = "cancelled";
   }
 
   /** @param {WheelEvent} event */
   #wheel(event) {
+    // Panels and dialogs scroll. All else that floats over the map lets the wheel through.
+    if (event.target instanceof Element && event.target.closest(".panel, dialog")) return;
     event.preventDefault();
     // Browsers report a pinch on a touchpad as small steps of the wheel with Control held.
     const pinch = event.ctrlKey && event.deltaMode === 0 && Math.abs(event.deltaY) < 50;
     const doublings = -event.deltaY * (pinch ? TOUCHPAD_PINCH_RATE : WHEEL_RATES[event.deltaMode]);
-    if (doublings) this.#camera.ease({ doublings, about: this.#map.offsetAt(event) });
+    if (!doublings) return;
+    const move = { doublings, about: this.#map.offsetAt(event) };
+    // The next step of a drag would cut an easing short.
+    if (!this.#touches.size) return this.#camera.ease(move);
+    if (this.#gesture === "tap") this.#gesture = "drag";
+    this.#camera.shift(move);
   }
 
   /** @param {PointerEvent} event */
@@ -88,7 +112,7 @@ export class Gestures {
     this.#touches.set(event.pointerId, event);
     this.#trail = [event];
     this.#twist = 0;
-    clearTimeout(this.#firstTap?.timer);
+    for (const timer of this.#firstTap?.timers ?? []) clearTimeout(timer);
     // A press that catches a gliding or flying picture is meant to stop it, and is no tap.
     const caught = camera.flying || camera.motion.value?.move?.pan;
     if (this.#touches.size === 2) this.#gesture = "pinch";
@@ -102,7 +126,7 @@ export class Gestures {
   /** @param {PointerEvent} event */
   #move(event) {
     const before = this.#touches.get(event.pointerId);
-    if (!before) return;
+    if (!before || this.#gesture === "cancelled") return;
     if (this.#gesture === "tap") {
       if (apart(before, event) < (event.pointerType === "mouse" ? CLICK_PIXELS : TAP_PIXELS)) return;
       this.#gesture = "drag";
@@ -123,7 +147,7 @@ export class Gestures {
     const [start] = this.#trail;
     if (this.#gesture === "drag") this.#throw(event);
     else if (this.#gesture === "box" && apart(start, event) >= SMALLEST_BOX_PIXELS) this.#zoomToBox(start, event);
-    else if (this.#gesture !== "pinch") this.#tap(event);
+    else if (this.#gesture === "tap" || this.#gesture === "box") this.#tap(event);
     this.#forget(event);
   }
 
@@ -178,13 +202,16 @@ export class Gestures {
     const first = this.#firstTap?.touch;
     if (
       first &&
-      this.#trail[0].timeStamp - first.timeStamp < DOUBLE_TAP_MS &&
+      this.#trail[0].timeStamp - first.timeStamp <= DOUBLE_TAP_MS &&
       apart(first, event) < DOUBLE_TAP_PIXELS
     ) {
       this.#firstTap = undefined;
+      this.#hooks.doubled();
       this.#camera.ease({ doublings: event.shiftKey ? -1 : 1, about });
     } else {
-      this.#firstTap = { touch: event, timer: setTimeout(() => this.#hooks.tapped(about), DOUBLE_TAP_MS) };
+      const { pointed, tapped } = this.#hooks;
+      const timers = [setTimeout(pointed, LIKELY_SINGLE_MS, about), setTimeout(tapped, DOUBLE_TAP_MS, about)];
+      this.#firstTap = { touch: event, timers };
     }
   }
 

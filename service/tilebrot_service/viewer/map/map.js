@@ -1,6 +1,9 @@
 import { fetchTile, TILE_SLOTS } from "../api/calls.js";
+import { sleep } from "../api/watchdog.js";
 import { Observable } from "../observable.js";
+import { isUnsettled } from "../places/settings.js";
 import { Grid, levelFor } from "../plane/grid.js";
+import { layerOf } from "./layer.js";
 import { Meter } from "./meter.js";
 import { compose, paint } from "./painter.js";
 import { plan } from "./plan.js";
@@ -10,11 +13,15 @@ import { TileSet } from "./tiles.js";
 /** @import { Offset, View } from "../plane/view.js" */
 /** @import { Afterimage } from "./afterimage.js" */
 /** @import { Camera } from "./camera.js" */
+/** @import { Layer } from "./layer.js" */
 
 const MEMORY_BYTES = 160 * 2 ** 20;
 const ANCESTOR_LEVELS = 20;
 const DESCENDANT_LEVELS = 2;
 const LONGEST_FRAME_MS = 250;
+const LONGEST_WAIT_MS = 600;
+/** New colours go with a slider, so they do not fade in. */
+const FADE_MS = { usual: 160, recoloring: 1 };
 /** A flight slows down while its tiles are enlarged more than this. */
 const BLURRED = 8;
 const SLOWEST_PACE = 0.35;
@@ -27,16 +34,23 @@ export class TileMap {
   progress = new Observable({ wanted: 0, pending: 0 });
   /** Why a tile of the view cannot be drawn. */
   failure = new Observable(/** @type {unknown} */ (undefined));
-  /** Whether tiles in the present settings fill the window, however coarsely. */
-  covered = new Observable(false);
+  /** The share of the view that has reached the iteration limit undecided, once all its tiles have come. */
+  undecided = new Observable(0);
   meter = new Meter();
 
   #context;
   #afterimage;
   #camera;
   #settings;
-  /** @type {TileSet | undefined} */
-  #tiles;
+  /** Whether tiles in the present settings fill the window, however coarsely. */
+  #covered = new Observable(false);
+  /** @type {Layer & {tiles: TileSet} | undefined} */
+  #layer;
+  /** @type {View | undefined} The last view to have had all its tiles, which the service can therefore recolour. */
+  #finished;
+  #recoloring = false;
+  /** The view for which relief is lit. It does not follow a twist until the fingers lift. */
+  #lit;
   #tileSize = 0;
   #size = { width: 0, height: 0 };
   /** @type {{view: View, time: number} | undefined} What the canvas holds, if it can be touched up. */
@@ -59,9 +73,12 @@ export class TileMap {
     this.#afterimage = afterimage;
     this.#camera = camera;
     this.#settings = settings;
-    camera.view.watch(() => this.#schedule());
-    camera.motion.watch(() => this.#schedule());
-    settings.watch(() => this.#discardTiles());
+    this.#lit = camera.view.value;
+    for (const source of [camera.view, camera.motion, camera.held]) source.watch(() => this.#schedule());
+    settings.watch(() => {
+      this.#covered.value = false;
+      this.#schedule();
+    });
     new ResizeObserver(() => this.#measure()).observe(canvas);
     canvas.addEventListener("contextrestored", () => this.#redraw());
     this.#followDensity();
@@ -80,8 +97,13 @@ export class TileMap {
     return [(clientX - left - width / 2) / height, (clientY - top - height / 2) / height];
   }
 
+  /** Waits until the last change shows, but not for long. */
+  shown() {
+    return Promise.race([this.#covered.until(Boolean), sleep(LONGEST_WAIT_MS)]);
+  }
+
   retry() {
-    this.#tiles?.retryFailed();
+    this.#layer?.tiles.retryFailed();
     this.#schedule();
   }
 
@@ -96,17 +118,7 @@ export class TileMap {
     this.bounds = this.canvas.getBoundingClientRect();
     const [width, height] = [this.bounds.width, this.bounds.height].map((side) => Math.round(side * devicePixelRatio));
     this.#size = { width, height };
-    const tileSize = devicePixelRatio >= 1.5 ? 512 : 256;
-    if (tileSize !== this.#tileSize) this.#discardTiles();
-    this.#tileSize = tileSize;
-    this.#redraw();
-  }
-
-  #discardTiles() {
-    this.#tiles?.close();
-    this.#tiles = undefined;
-    this.covered.value = false;
-    this.meter.endRun();
+    this.#tileSize = devicePixelRatio >= 1.5 ? 512 : 256;
     this.#redraw();
   }
 
@@ -115,14 +127,31 @@ export class TileMap {
     this.#schedule();
   }
 
-  #openTiles() {
-    const [settings, tileSize] = [this.#settings.value, this.#tileSize];
-    return new TileSet({
+  /**
+   * The tiles for the present settings and view.
+   * @param {boolean} fitting whether new colours are being worked out, until when the old ones can stay
+   */
+  #currentTiles(fitting) {
+    const camera = this.#camera;
+    if (!camera.held.value) this.#lit = camera.goal;
+    const old = this.#layer;
+    const layer = layerOf(this.#settings.value, camera.view.value, this.#lit, this.#tileSize);
+    const sameCounts = old?.counts === layer.counts;
+    if (old && (old.query === layer.query || (fitting && sameCounts))) return old.tiles;
+
+    old?.tiles.close();
+    this.meter.endRun();
+    if (!sameCounts) this.#finished = undefined;
+    this.#recoloring = this.#finished === camera.view.value;
+    this.#drawn = undefined;
+    const tiles = new TileSet({
       slots: TILE_SLOTS,
-      capacity: MEMORY_BYTES / (4 * tileSize ** 2),
-      load: async (address, signal) => (await this.meter.measure(fetchTile(address, tileSize, settings, signal))).image,
+      capacity: MEMORY_BYTES / (4 * this.#tileSize ** 2),
+      load: (address, signal) => this.meter.measure(fetchTile(address, layer.query, signal)),
       settled: () => this.#schedule(),
     });
+    this.#layer = { ...layer, tiles };
+    return tiles;
   }
 
   #schedule() {
@@ -143,21 +172,33 @@ export class TileMap {
 
     const view = camera.view.value;
     const grid = new Grid(view, this.#size, levelFor(view, this.#size, this.#tileSize));
-    this.#tiles ??= this.#openTiles();
-    // Tiles cannot fit their colours to the view, so they wait until "fit" has been turned into a number.
-    const fitting = this.#settings.value.colorPeriod === "fit";
-    this.#tiles.want(fitting ? [] : plan(camera, this.#size, this.#tileSize), grid);
-    const { fading, stretch } = this.#draw(grid, this.#tiles);
+    // Tiles cannot fit their colours to the view, so where it has landed they wait for the numbers.
+    const fitting = isUnsettled(this.#settings.value) && !camera.flying;
+    const tiles = this.#currentTiles(fitting);
+    if (this.#finished !== view) this.#recoloring = false;
+    tiles.want(fitting ? [] : plan(camera, this.#size, this.#tileSize, this.#recoloring), grid);
+    const { fading, blur, cells } = this.#draw(grid, tiles);
     if (fading) this.#schedule();
-    const pace = Math.min(Math.max(BLURRED / stretch, SLOWEST_PACE), 1);
+    const pace = Math.min(Math.max(BLURRED / blur, SLOWEST_PACE), 1);
     this.#pace += (pace - this.#pace) * (elapsed / LONGEST_FRAME_MS);
 
-    const { progress, failure } = this.#tiles;
+    const { progress, failure } = tiles;
     if (!progress.pending) this.meter.endRun();
+    if (blur === 1 && camera.resting) this.#finish(view, cells);
+    else this.undecided.value = 0;
     this.failure.value = failure;
-    this.covered.value = Number.isFinite(stretch);
+    this.#covered.value = Number.isFinite(blur);
     this.progress.value = progress;
     this.canvas.ariaBusy = String(this.#scheduled || fitting || progress.pending > 0);
+  }
+
+  /**
+   * @param {View} view
+   * @param {ReturnType<typeof compose>["cells"]} cells
+   */
+  #finish(view, cells) {
+    this.#finished = view;
+    this.undecided.value = cells.reduce((sum, { layers }) => sum + layers[0].undecided, 0) / cells.length;
   }
 
   /**
@@ -168,8 +209,8 @@ export class TileMap {
     const { canvas } = this;
     const view = this.#camera.view.value;
     const pictures = tiles.visible(grid, ANCESTOR_LEVELS, DESCENDANT_LEVELS);
-    const composition = compose(grid, pictures, performance.now());
-    const cover = Number.isFinite(composition.stretch) ? WHOLE : pictures.length ? PARTIAL : NONE;
+    const composition = compose(grid, pictures, performance.now(), FADE_MS[this.#recoloring ? "recoloring" : "usual"]);
+    const cover = Number.isFinite(composition.blur) ? WHOLE : pictures.length ? PARTIAL : NONE;
     if (cover < this.#cover) this.#afterimage.keep(canvas);
     if (cover === WHOLE) this.#afterimage.clear();
     this.#cover = cover;

@@ -1,7 +1,6 @@
 /** @import { Grid, Square } from "../plane/grid.js" */
-/** @typedef {Square & {image: ImageBitmap, arrived: number}} Picture A loaded tile and where it lies. */
+/** @typedef {Square & {image: ImageBitmap, undecided: number, arrived: number}} Picture A loaded tile and where it lies. */
 
-const FADE_MS = 160;
 /** A slanting edge is blended over this many pixels, so turned tiles must overlap by as much to leave no hairline. */
 const SLANT_OVERLAP = 0.71;
 
@@ -46,17 +45,18 @@ function pixelsOn(grid) {
  * @param {Grid} grid
  * @param {Picture[]} pictures
  * @param {number} now
+ * @param {number} fadeMs how long a new picture takes to become opaque
  */
-export function compose(grid, pictures, now) {
+export function compose(grid, pictures, now, fadeMs) {
   const ranked = pictures.toSorted((a, b) => merit(a) - merit(b));
-  let stretch = 1;
+  let blur = 1;
   const cells = grid.cells().map((cell) => {
     const layers = ranked.filter((picture) => overlap(picture, cell));
-    const base = layers.findLastIndex(({ side, arrived }) => side >= 1 && now - arrived >= FADE_MS);
-    stretch = Math.max(stretch, base < 0 ? Number.POSITIVE_INFINITY : layers[base].side);
+    const base = layers.findLastIndex(({ side, arrived }) => side >= 1 && now - arrived >= fadeMs);
+    blur = Math.max(blur, base < 0 ? Number.POSITIVE_INFINITY : layers[base].side);
     return { cell, layers: layers.slice(Math.max(base, 0)) };
   });
-  return { grid, now, cells, stretch, fading: pictures.some(({ arrived }) => now - arrived < FADE_MS) };
+  return { grid, now, fadeMs, cells, blur, fading: pictures.some(({ arrived }) => now - arrived < fadeMs) };
 }
 
 /**
@@ -66,7 +66,7 @@ export function compose(grid, pictures, now) {
  * @param {boolean} mirror
  * @param {number} [since] when the canvas was last painted with this same grid, so that only newer tiles need drawing
  */
-export function paint(context, { grid, now, cells }, mirror, since) {
+export function paint(context, { grid, now, fadeMs, cells }, mirror, since) {
   const { width, height } = context.canvas;
   const flip = mirror ? -1 : 1;
   const pixels = pixelsOn(grid);
@@ -77,13 +77,13 @@ export function paint(context, { grid, now, cells }, mirror, since) {
   if (!touchUp) context.clearRect(0, 0, width, height);
   context.setTransform(grid.cos, flip * grid.sin, -grid.sin, flip * grid.cos, width / 2, height / 2);
   for (const { cell, layers } of cells) {
-    if (touchUp && layers.every(({ arrived }) => since - arrived >= FADE_MS)) continue;
+    if (touchUp && layers.every(({ arrived }) => since - arrived >= fadeMs)) continue;
     if (touchUp) context.clearRect(...pixels(cell));
     for (const picture of layers) {
       const part = picture.side > 1 ? cell : picture;
       const scale = picture.image.width / picture.side;
       const [x, y, side] = [(part.left - picture.left) * scale, (part.top - picture.top) * scale, part.side * scale];
-      context.globalAlpha = Math.min((now - picture.arrived) / FADE_MS, 1);
+      context.globalAlpha = Math.min((now - picture.arrived) / fadeMs, 1);
       context.drawImage(picture.image, x, y, side, side, ...pixels(part));
     }
   }

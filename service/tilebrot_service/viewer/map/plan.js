@@ -1,4 +1,5 @@
 import { Grid, levelFor } from "../plane/grid.js";
+import { stretchedAs } from "../plane/orientation.js";
 
 /** @import { Size } from "../plane/grid.js" */
 /** @import { View } from "../plane/view.js" */
@@ -13,15 +14,16 @@ const LOOK_AHEAD_MS = [0, 250, 500, 900];
  * @param {Camera} camera
  * @param {Size} size
  * @param {number} tileSize
+ * @param {boolean} recoloring whether the view's own tiles are quick to come, so that an overview would only blur it
  * @returns {Grid[]}
  */
-export function plan(camera, size, tileSize) {
+export function plan(camera, size, tileSize, recoloring) {
   /**
    * @param {View} view
    * @param {number} coarser
    */
   const grid = (view, coarser, margin = 1) =>
-    new Grid(view, size, Math.max(levelFor(view, size, tileSize) - coarser, 0), margin);
+    new Grid(stretchedAs(view, camera.view.value), size, Math.max(levelFor(view, size, tileSize) - coarser, 0), margin);
   const { goal } = camera;
 
   if (camera.flying) {
@@ -33,5 +35,5 @@ export function plan(camera, size, tileSize) {
   const grids = [grid(goal, OVERVIEW), grid(camera.view.value, OVERVIEW), grid(goal, 0)];
   // Last come the surroundings, to stand in during the next pan or zoom out.
   if (grids[2].z >= OVERVIEW) grids.push(grid(goal, OVERVIEW + 1, 2.5));
-  return grids;
+  return recoloring ? [grids[2], ...grids] : grids;
 }

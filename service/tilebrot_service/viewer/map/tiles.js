@@ -4,14 +4,15 @@
  * @property {"queued" | "loading" | "loaded" | "failed"} state
  * @property {number} used the last round in which it was wanted or drawn
  * @property {AbortController} request
- * @property {ImageBitmap} [image]
+ * @property {Content} [content]
  * @property {unknown} [error]
  * @property {number} arrived when, by `performance.now()`
  */
+/** @typedef {{image: ImageBitmap, undecided: number}} Content `undecided` is a share of the pixels. */
 /** @typedef {Address & TileState} Tile */
 /**
  * @typedef {object} TileSource
- * @property {(address: Address, signal: AbortSignal) => Promise<ImageBitmap>} load
+ * @property {(address: Address, signal: AbortSignal) => Promise<Content>} load
  * @property {() => void} settled called when a tile has come or failed
  * @property {number} slots how many tiles to load at once
  * @property {number} capacity how many to keep, if the view does not need more
@@ -55,11 +56,11 @@ export class TileSet {
   visible(grid, coarser, finer) {
     const found = [];
     for (const tile of this.#tiles) {
-      if (!tile.image || tile.z < grid.z - coarser || tile.z > grid.z + finer) continue;
+      if (!tile.content || tile.z < grid.z - coarser || tile.z > grid.z + finer) continue;
       const square = grid.locate(tile);
       if (!grid.shows(square)) continue;
       if (tile.z <= grid.z) tile.used = this.#round;
-      found.push({ ...square, image: tile.image, arrived: tile.arrived });
+      found.push({ ...square, ...tile.content, arrived: tile.arrived });
     }
     return found;
   }
@@ -126,7 +127,7 @@ export class TileSet {
   #drop(tile) {
     this.#tiles.delete(tile);
     if (tile.state === "loading") tile.request.abort();
-    tile.image?.close();
+    tile.content?.image.close();
   }
 
   #evict() {
@@ -149,7 +150,7 @@ export class TileSet {
     tile.state = "loading";
     this.#loading++;
     try {
-      tile.image = await this.#source.load(tile, signal);
+      tile.content = await this.#source.load(tile, signal);
       tile.arrived = performance.now();
       tile.state = "loaded";
     } catch (error) {
@@ -158,7 +159,7 @@ export class TileSet {
     }
     this.#loading--;
     this.#fillSlots();
-    if (signal.aborted) tile.image?.close();
+    if (signal.aborted) tile.content?.image.close();
     else this.#source.settled();
   }
 }

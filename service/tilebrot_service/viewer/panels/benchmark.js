@@ -1,5 +1,5 @@
 import { renderPicture } from "../api/calls.js";
-import { Refusal } from "../api/request.js";
+import { Refusal } from "../api/refusal.js";
 import { find, make, onUse } from "../ui/dom.js";
 import { duration, whole } from "../ui/format.js";
 import { attempt } from "../ui/notices.js";
@@ -16,10 +16,16 @@ const RUNS = 3;
  * @param {Size} size
  * @param {AbortSignal} signal
  */
-async function bestRun(place, size, signal) {
+async function resultCells(place, size, signal) {
   const runs = [];
-  while (runs.length < RUNS) runs.push((await renderPicture(place, size, signal)).usage);
-  return runs.sort((a, b) => a.totalMs - b.totalMs)[0];
+  try {
+    while (runs.length < RUNS) runs.push((await renderPicture(place, size, signal)).usage);
+  } catch (error) {
+    if (!(error instanceof Refusal)) throw error;
+    return [make("td", { colSpan: 3 }, error.message)];
+  }
+  const [best] = runs.sort((a, b) => a.totalMs - b.totalMs);
+  return [best.localSize, duration(best.kernelMs), duration(best.totalMs)].map((text) => make("td", {}, text));
 }
 
 /**
@@ -28,7 +34,7 @@ async function bestRun(place, size, signal) {
  */
 export function mountBenchmark(explorer) {
   const table = find("benchmark", HTMLTableElement);
-  const button = find("benchmark-run", HTMLButtonElement);
+  let running = new AbortController();
 
   /** @param {AbortSignal} signal */
   async function run(signal) {
@@ -37,29 +43,23 @@ export function mountBenchmark(explorer) {
     const { best, devices } = await explorer.devices;
     const { maxIterations } = (await explorer.probe({}, signal)).usage;
     await explorer.map.progress.until(({ pending }) => !pending);
-    table.createCaption().textContent = `${width} × ${height} pixels, ${whole(maxIterations)} iterations`;
-    table.tBodies[0].replaceChildren();
-    table.hidden = false;
+    const rows = [];
     for (const { key, name } of devices) {
-      const row = table.tBodies[0].insertRow();
-      row.append(make("th", { scope: "row" }, name));
       const localSize = key === (settings.device ?? best) ? settings.localSize : undefined;
       const place = { view, settings: { ...settings, maxIterations, device: key, localSize } };
-      try {
-        const usage = await bestRun(place, { width, height }, signal);
-        row.append(
-          ...[usage.localSize, duration(usage.kernelMs), duration(usage.totalMs)].map((t) => make("td", {}, t)),
-        );
-      } catch (error) {
-        if (!(error instanceof Refusal)) throw error;
-        row.append(make("td", { colSpan: 3 }, error.message));
-      }
+      const cells = await resultCells(place, { width, height }, signal);
+      // The last table stays until this one has a whole row to show.
+      rows.push(make("tr", {}, make("th", { scope: "row" }, name), ...cells));
+      table.createCaption().textContent = `${width} × ${height} pixels, ${whole(maxIterations)} iterations`;
+      table.tBodies[0].replaceChildren(...rows);
+      table.hidden = false;
+      table.scrollIntoView({ block: "nearest" });
     }
   }
 
-  onUse("benchmark-run", async () => {
-    button.disabled = true;
-    await attempt("Timing the devices", run);
-    button.disabled = false;
+  onUse("benchmark-run", () => {
+    running.abort();
+    running = new AbortController();
+    attempt("Timing the devices", run, running.signal);
   });
 }

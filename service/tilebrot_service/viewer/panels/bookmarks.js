@@ -3,18 +3,12 @@ import { writeLink } from "../places/link.js";
 import { portable } from "../places/settings.js";
 import { find, onUse } from "../ui/dom.js";
 import { download } from "../ui/hand-over.js";
-import { notify, report } from "../ui/notices.js";
+import { notify } from "../ui/notices.js";
+import { Shelf } from "./shelf.js";
 
 /** @import { Explorer } from "../explorer.js" */
 /** @import { Bookmark } from "../places/bookmarks.js" */
 /** @import { ShowCards } from "./cards.js" */
-
-const ITEM = "tilebrot-bookmarks";
-
-function stored() {
-  const text = localStorage.getItem(ITEM);
-  return text ? readBookmarks(text) : [];
-}
 
 /**
  * @param {Explorer} explorer
@@ -23,41 +17,34 @@ function stored() {
  */
 export function mountBookmarks(explorer, showCards) {
   const name = find("bookmark-name", HTMLInputElement);
-
-  /**
-   * Each edit starts from what is stored now, which another tab may have changed. What cannot be read is left alone.
-   * @param {(bookmarks: Bookmark[]) => Bookmark[]} [edit]
-   */
-  function update(edit) {
-    try {
-      if (edit) localStorage.setItem(ITEM, writeBookmarks(edit(stored())));
-      const entries = stored().map((bookmark) => ({ ...bookmark, remove: () => remove(bookmark) }));
-      showCards(find("bookmarks", HTMLElement), entries);
-      find("bookmarks-export", HTMLButtonElement).disabled = !entries.length;
-      return true;
-    } catch (error) {
-      report(error, "This browser's bookmarks cannot be used");
-      return false;
-    }
-  }
+  const shelf = new Shelf({ what: "bookmarks", read: readBookmarks, write: writeBookmarks });
 
   /** @param {Bookmark[]} bookmarks */
-  const add = (bookmarks) => update((old) => mergeBookmarks(old, bookmarks));
+  const add = (bookmarks) => shelf.edit((old) => mergeBookmarks(old, bookmarks));
 
   /** @param {Bookmark} bookmark */
   function remove(bookmark) {
-    if (!update((old) => old.filter((other) => !sameBookmark(bookmark, other)))) return;
+    if (!shelf.edit((old) => old.filter((other) => !sameBookmark(bookmark, other)))) return;
     notify(`Removed “${bookmark.name}”.`, { label: "Undo", run: () => add([bookmark]) });
   }
 
-  update();
-  addEventListener("storage", ({ key }) => key === ITEM && update());
+  /** @type {(bookmark: Bookmark, name: string) => void} */
+  const rename = (bookmark, name) =>
+    shelf.edit((old) => old.map((other) => (sameBookmark(bookmark, other) ? { ...other, name } : other)));
+
+  shelf.items.watch((bookmarks) => {
+    showCards(
+      find("bookmarks", HTMLElement),
+      bookmarks.map((each) => ({ ...each, own: { remove: () => remove(each), rename: (to) => rename(each, to) } })),
+    );
+    find("bookmarks-export", HTMLButtonElement).disabled = !bookmarks.length;
+  });
   onUse("bookmark-form", () => {
     const { view, settings } = explorer.place;
     const link = writeLink({ view, settings: portable(settings) });
     const today = new Date().toLocaleString("en-GB", { dateStyle: "medium", timeStyle: "short" });
     if (add([{ name: name.value.trim() || today, link }])) name.value = "";
   });
-  onUse("bookmarks-export", () => download(writeBookmarks(stored()), "tilebrot-bookmarks.json"));
+  onUse("bookmarks-export", () => download(writeBookmarks(shelf.items.value), "tilebrot-bookmarks.json"));
   return add;
 }

@@ -1,5 +1,5 @@
 import { readLink } from "../places/link.js";
-import { iconButton, make } from "../ui/dom.js";
+import { iconButton, make, removeButton } from "../ui/dom.js";
 import { magnification } from "../ui/format.js";
 import { notify } from "../ui/notices.js";
 import { revealMap } from "./tabs.js";
@@ -12,9 +12,37 @@ import { Thumbnails } from "./thumbnails.js";
  * @property {string} link
  * @property {string} [refused] why it cannot be opened
  * @property {string[]} [notes] what to say when it is opened
- * @property {() => void} [remove]
+ * @property {{remove: () => void, rename: (name: string) => void}} [own] what the user may do to a place of their own
  */
 /** @typedef {(list: HTMLElement, entries: Entry[]) => void} ShowCards */
+
+/**
+ * A button that lays a field for a new name over its card. Enter or leaving the field keeps the name, and Esc does not.
+ * @param {string} name
+ * @param {(name: string) => void} rename
+ */
+function renameButton(name, rename) {
+  const button = iconButton("pencil", `Rename ${name}`, () => {
+    const field = make("input", { value: name, ariaLabel: "New name" });
+    const finish = () => {
+      field.onblur = null;
+      field.remove();
+      if (field.value.trim() && field.value.trim() !== name) rename(field.value.trim());
+    };
+    field.onblur = finish;
+    field.onkeydown = (event) => {
+      if (event.key !== "Enter" && event.key !== "Escape") return;
+      event.preventDefault();
+      event.stopPropagation();
+      if (event.key === "Escape") field.value = name;
+      finish();
+    };
+    button.before(field);
+    field.focus();
+    field.select();
+  });
+  return button;
+}
 
 /**
  * Lists of places, each a picture to press.
@@ -27,7 +55,7 @@ export function mountCards(explorer) {
   const made = new WeakMap();
 
   /** @param {Entry} entry */
-  function makeCard({ name, link, refused, notes = [], remove }) {
+  function makeCard({ name, link, refused, notes = [], own }) {
     const canvas = make("canvas", {});
     const caption = make("small", {}, refused ?? "");
     const button = make("button", { type: "button", title: name }, canvas, make("b", {}, name), caption);
@@ -45,7 +73,7 @@ export function mountCards(explorer) {
       button.disabled = true;
       button.title = caption.textContent = /** @type {Error} */ (error).message;
     }
-    return make("li", {}, button, ...(remove ? [iconButton("close", `Remove ${name}`, remove)] : []));
+    return make("li", {}, button, ...(own ? [renameButton(name, own.rename), removeButton(name, own.remove)] : []));
   }
 
   // A card that stays in its list is kept, and with it its picture.

@@ -1,6 +1,6 @@
-import { readCoordinate, readSpan } from "../places/link.js";
-import { readNumber } from "../places/settings.js";
-import { clampSpan, wrapDegrees } from "../plane/view.js";
+import { readCoordinate, readSpan, SPAN_RANGE } from "../places/link.js";
+import { splitPosition } from "../places/typed.js";
+import { clampSpan, WIDEST_SPAN } from "../plane/view.js";
 import { find, onUse } from "../ui/dom.js";
 import { copy } from "../ui/hand-over.js";
 import { readField } from "./setting-fields.js";
@@ -10,60 +10,86 @@ import { revealMap } from "./tabs.js";
 
 const NAMES = /** @type {const} */ (["re", "im", "span"]);
 
+/** @param {string} text */
+function readShownSpan(text) {
+  const span = readSpan(text);
+  const nearest = clampSpan(span);
+  if (nearest === span) return span;
+  throw new Error(nearest === WIDEST_SPAN ? `${SPAN_RANGE} For a magnification, type “Zoom: ${span}”.` : SPAN_RANGE);
+}
+
 /**
- * The view's centre, span and orientation, to read and to type.
+ * The view's centre and span, to read, type and paste. What has been typed stays until it is used or taken back.
  * @param {Explorer} explorer
  */
 export function mountPosition({ camera }) {
   const form = find("position", HTMLFormElement);
   const fields = NAMES.map((name) => find(name, HTMLTextAreaElement));
-  const angles = ["rotation", "rotation-slider"].map((id) => find(id, HTMLInputElement));
-  const mirror = find("mirror", HTMLInputElement);
 
   function follow() {
     if (!camera.resting) return;
-    const view = camera.view.value;
     for (const [index, field] of fields.entries()) {
-      field.value = String(view[NAMES[index]]);
+      if (field.classList.contains("typed")) continue;
+      field.value = String(camera.view.value[NAMES[index]]);
       field.setCustomValidity("");
     }
-    for (const input of angles) input.value = String(view.rotation);
-    mirror.checked = view.mirror;
   }
 
-  camera.view.watch(follow);
-  camera.motion.watch(follow);
-  camera.held.watch(follow);
-  onUse("position", () => {
-    const re = readField(fields[0], readCoordinate);
-    const im = re && readField(fields[1], readCoordinate);
-    const span = im && readField(fields[2], readSpan);
-    if (!re || !im || !span) return;
-    revealMap();
-    camera.fly({ ...camera.goal, re: re.value, im: im.value, span: clampSpan(span.value) });
-  });
-  onUse("position-copy", () => copy(NAMES.map((name) => `${name}: ${camera.goal[name]}\n`).join(""), "the position"));
-  form.addEventListener("keydown", (event) => {
-    if (event.key !== "Enter" || !(event.target instanceof HTMLTextAreaElement)) return;
-    event.preventDefault();
-    form.requestSubmit();
-  });
-  // What the Copy button gives can be pasted whole into any of the fields.
-  form.addEventListener("paste", (event) => {
-    const text = event.clipboardData?.getData("text/plain") ?? "";
-    for (const field of fields) {
-      const [, value] = new RegExp(`\\b${field.id}\\s*[:=]\\s*([^\\s&]+)`, "i").exec(text) ?? [];
-      if (!value) continue;
-      event.preventDefault();
-      field.value = value;
+  function forgetTyping() {
+    for (const field of fields) field.classList.remove("typed");
+    follow();
+  }
+
+  /**
+   * Shares a text out among the fields if it is more than one number, and says whether it was.
+   * @param {string} text
+   */
+  function shareOut(text) {
+    const parts = splitPosition(text);
+    for (const [index, field] of fields.entries()) {
+      const part = parts?.[NAMES[index]];
+      if (part === undefined) continue;
+      field.value = part;
+      field.classList.add("typed");
       field.setCustomValidity("");
     }
+    return parts !== undefined;
+  }
+
+  /**
+   * The same for what was typed in a field, which then goes back to the view's value unless the text had one for it.
+   * @param {HTMLTextAreaElement} field
+   */
+  const shareOutField = (field) =>
+    readField(field, (text) => {
+      if (!splitPosition(text)) return;
+      field.value = String(camera.goal[NAMES[fields.indexOf(field)]]);
+      shareOut(text);
+    });
+
+  for (const source of [camera.view, camera.motion, camera.held]) source.watch(follow);
+  onUse("position", () => {
+    if (!fields.every(shareOutField)) return;
+    const re = readField(fields[0], readCoordinate);
+    const im = re && readField(fields[1], readCoordinate);
+    const span = im && readField(fields[2], readShownSpan);
+    if (!re || !im || !span) return;
+    revealMap();
+    camera.fly({ ...camera.goal, re: re.value, im: im.value, span: span.value });
+    forgetTyping();
   });
-  for (const input of angles) {
-    input.addEventListener(input.type === "range" ? "input" : "change", () => {
-      const degrees = readField(input, (text) => readNumber(text.replace("°", "") || "0"));
-      if (degrees) camera.jump({ ...camera.goal, rotation: wrapDegrees(degrees.value) });
+  onUse("position-revert", forgetTyping);
+  onUse("position-copy", () => copy(NAMES.map((name) => `${name}: ${camera.goal[name]}\n`).join(""), "the position"));
+  for (const field of fields) {
+    field.addEventListener("input", () => field.classList.add("typed"));
+    field.addEventListener("keydown", (event) => {
+      if (event.key !== "Enter") return;
+      event.preventDefault();
+      form.requestSubmit();
+    });
+    field.addEventListener("paste", (event) => {
+      const shared = readField(field, () => shareOut(event.clipboardData?.getData("text/plain") ?? ""));
+      if (shared?.value) event.preventDefault();
     });
   }
-  mirror.addEventListener("change", () => camera.jump({ ...camera.goal, mirror: mirror.checked }));
 }

@@ -4,7 +4,18 @@ import { readSetting, writeSettings } from "../places/settings.js";
 /** @import { SettingName } from "../places/settings.js" */
 
 /**
- * Reads a field's text, or has the browser say at the field what is wrong with it.
+ * Has the browser say at a field what is wrong with it.
+ * @param {HTMLInputElement | HTMLTextAreaElement} field
+ * @param {Error} error
+ */
+export function refuse(field, { message }) {
+  field.setCustomValidity(message);
+  field.reportValidity();
+  field.addEventListener("input", () => field.setCustomValidity(""), { once: true });
+}
+
+/**
+ * Reads a field's text, or refuses it.
  * @template T
  * @param {HTMLInputElement | HTMLTextAreaElement} field
  * @param {(text: string) => T} read
@@ -15,9 +26,7 @@ export function readField(field, read) {
     field.setCustomValidity("");
     return { value: read(field.value) };
   } catch (error) {
-    field.setCustomValidity(/** @type {Error} */ (error).message);
-    field.reportValidity();
-    field.addEventListener("input", () => field.setCustomValidity(""), { once: true });
+    refuse(field, /** @type {Error} */ (error));
     return undefined;
   }
 }
@@ -35,8 +44,13 @@ export function mountSettingFields(explorer) {
       const read = readField(input, (text) => readSetting(name, text));
       if (read) explorer[sliding ? "adjust" : "change"]({ [name]: read.value });
     });
+    /** @type {string | undefined | null} */
+    let shown = null;
     explorer.settings.watch((settings) => {
       const text = writeSettings(settings)[name];
+      // A change to another setting must not wipe what is being typed.
+      if (text === shown && input === document.activeElement && input.type === "text") return;
+      shown = text;
       if (input.type === "radio") input.checked = text === undefined ? input.defaultChecked : text === input.value;
       else input.value = text ?? input.defaultValue;
       input.setCustomValidity("");

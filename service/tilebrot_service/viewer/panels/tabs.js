@@ -1,4 +1,5 @@
 import { find } from "../ui/dom.js";
+import { overlap } from "../ui/placement.js";
 
 const tabs = [...find("tabs", HTMLElement).querySelectorAll("button")];
 
@@ -17,6 +18,17 @@ export function openPanel(id) {
     tab.ariaExpanded = String(!panel.hidden);
     if (!panel.hidden) panel.focus();
   }
+}
+
+export const openedPanel = () => tabs.map(panelOf).find(({ hidden }) => !hidden);
+
+/**
+ * Closes the panel if it hides any of an element.
+ * @param {Element} element
+ */
+export function uncover(element) {
+  const panel = openedPanel();
+  if (panel && overlap(panel.getBoundingClientRect(), element.getBoundingClientRect())) openPanel();
 }
 
 /** On a phone a panel hides half of the map, so it gives way when there is something to watch. */

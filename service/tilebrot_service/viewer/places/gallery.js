@@ -53,6 +53,7 @@ export const GALLERY = {
     },
     { name: "Lightning", link: "re=-4e-3001&im=1&span=1e-3000&rotation=-35&palette=beacon&colorPeriod=12" },
   ],
+  "folded-places": [],
   // The names and coordinates are the presets of Aparapi's AfMandelbrot example.
   "aparapi-places": [
     { name: "Home", link: "re=0&im=0&span=4" },

@@ -1,6 +1,8 @@
 /** A place as text: the part of a link after `#`. Bookmarks and the gallery hold places in this form too. */
 import { Decimal } from "../plane/decimal.js";
-import { clampSpan, homeView, NARROWEST_SPAN, WIDEST_SPAN } from "../plane/view.js";
+import { homeView } from "../plane/home.js";
+import { MOST_STRETCH, stretchFields } from "../plane/orientation.js";
+import { clampSpan, NARROWEST_SPAN, WIDEST_SPAN } from "../plane/view.js";
 import { readNumber, readSetting, SETTING_NAMES, writeSettings } from "./settings.js";
 
 /** @import { View } from "../plane/view.js" */
@@ -10,8 +12,9 @@ import { readNumber, readSetting, SETTING_NAMES, writeSettings } from "./setting
 /** A link with no `v` is version 1. */
 const VERSION = 1;
 const FARTHEST = 1e7;
-const VIEW_NAMES = /** @type {const} */ (["re", "im", "span", "rotation", "mirror"]);
-export const PLACE_NAMES = [...VIEW_NAMES, ...SETTING_NAMES];
+const VIEW_NAMES = /** @type {const} */ (["re", "im", "span", "rotation", "mirror", "stretch", "stretchAngle"]);
+const PLACE_NAMES = [...VIEW_NAMES, ...SETTING_NAMES];
+export const SPAN_RANGE = `The viewer shows spans from ${NARROWEST_SPAN} to ${WIDEST_SPAN}.`;
 
 /** @param {string} text */
 export function readCoordinate(text) {
@@ -25,6 +28,13 @@ export function readSpan(text) {
   const value = Decimal.parse(text);
   if (value.sign <= 0) throw new Error("It must be more than 0.");
   return value;
+}
+
+/** @param {string} text */
+export function readStretch(text) {
+  const value = readNumber(text);
+  if (value >= 1 / MOST_STRETCH && value <= MOST_STRETCH) return value;
+  throw new Error(`It must be from 1/${MOST_STRETCH} to ${MOST_STRETCH}.`);
 }
 
 /** @param {string} text */
@@ -64,8 +74,9 @@ export function readPlace(fields, aspect) {
     span: clampSpan(span),
     rotation: field("rotation", readNumber) ?? 0,
     mirror: field("mirror", readSwitch) ?? false,
+    ...stretchFields(field("stretch", readStretch), field("stretchAngle", readNumber)),
   };
-  const notes = view.span === span ? [] : [`The viewer shows spans from ${NARROWEST_SPAN} to ${WIDEST_SPAN}.`];
+  const notes = view.span === span ? [] : [SPAN_RANGE];
   return { view, settings, notes };
 }
 
@@ -84,20 +95,34 @@ export function readLink(link, aspect) {
   return place;
 }
 
+/**
+ * Whether a link leaves its place to the home view of a formula that the service has to explain.
+ * @param {string} link
+ */
+export function needsFormulas(link) {
+  const fields = new URLSearchParams(link.replace(/^#/, ""));
+  return fields.has("formula") && !["re", "im", "span"].every((name) => fields.has(name));
+}
+
 /** @param {Place} place */
 export function writeLink({ view, settings }) {
   const given = VIEW_NAMES.filter((name) => view[name]).map((name) => [name, String(view[name])]);
-  return new URLSearchParams([...given, ...Object.entries(writeSettings(settings))]).toString().replaceAll("%2C", ",");
+  const fields = new URLSearchParams([...given, ...Object.entries(writeSettings(settings))]);
+  return String(fields).replaceAll("%2C", ",").replaceAll("+", "%20");
 }
 
 /**
- * The centre and height of a region that is given by its edges.
+ * A region that is given by its edges, by its centre instead. Oblong pixels become a stretch.
  * @param {Record<string, string>} region
+ * @param {{rows: number, columns: number}} descriptor
  */
-function centered(region) {
+function centered(region, { rows, columns }) {
   const [left, bottom, right, top] = ["cx1", "cy1", "cx2", "cy2"].map((name) => Decimal.parse(String(region[name])));
-  const half = Decimal.from(0.5);
-  return { re: left.plus(right).times(half), im: bottom.plus(top).times(half), span: top.minus(bottom) };
+  const [half, height] = [Decimal.from(0.5), top.minus(bottom)];
+  const oblong = Math.sqrt((right.minus(left).over(height) * rows) / columns);
+  const stretch = Math.min(Math.max(Number(oblong.toPrecision(7)), 1 / MOST_STRETCH), MOST_STRETCH);
+  const span = height.times(Decimal.from(stretch));
+  return { re: left.plus(right).times(half), im: bottom.plus(top).times(half), span, stretch };
 }
 
 /**
@@ -106,9 +131,6 @@ function centered(region) {
  * @param {number} aspect the window's width over its height
  */
 export function readRequest({ region, ...settings }, aspect) {
-  const byEdges = "cx1" in region;
-  const given = Object.entries({ ...settings, ...(byEdges ? centered(region) : region) });
-  const place = readPlace(Object.fromEntries(given.map(([name, value]) => [name, String(value ?? "")])), aspect);
-  if (byEdges) place.notes.push("The original had oblong pixels. It is shown here without that stretch.");
-  return place;
+  const given = Object.entries({ ...settings, ...("cx1" in region ? centered(region, settings.descriptor) : region) });
+  return readPlace(Object.fromEntries(given.map(([name, value]) => [name, String(value ?? "")])), aspect);
 }

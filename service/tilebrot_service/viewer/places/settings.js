@@ -1,23 +1,33 @@
 import { Decimal } from "../plane/decimal.js";
+import { DEFAULT_FORMULA, tidyFormula } from "../plane/formula.js";
 
 /**
  * The render fields that the viewer keeps, as the API takes them. One that is absent has the service's default.
  * @typedef {object} Settings
+ * @property {string} [formula]
  * @property {number} [power]
  * @property {string} [juliaRe]
  * @property {string} [juliaIm]
  * @property {number} [maxIterations]
  * @property {number} [escapeRadius]
  * @property {string} [palette]
- * @property {number | "fit"} [colorPeriod]
+ * @property {number | "fit" | "equalize"} [colorPeriod]
+ * @property {string} [colorCurve] numbers with commas between, or "equalize"
  * @property {number} [colorOffset]
  * @property {string} [shading]
+ * @property {number} [lightAngle]
+ * @property {number} [shadingStrength]
  * @property {number} [antialias]
  * @property {string} [insideValue]
+ * @property {string} [undecidedValue]
  * @property {string} [device]
  * @property {number[]} [localSize]
  */
 /** @typedef {keyof Settings} SettingName */
+
+export const DEFAULT_LIGHT_ANGLE = 135;
+/** The changes that bring back the default mapping from counts to colours. */
+export const UNMAPPED = { colorPeriod: undefined, colorCurve: undefined };
 
 /** @param {string} text */
 export function readNumber(text) {
@@ -25,6 +35,16 @@ export function readNumber(text) {
   if (!Number.isFinite(value)) throw new Error(`“${text}” is too large.`);
   return value;
 }
+
+/** @param {string} text */
+export const readDegrees = (text) => readNumber(text.replace("°", ""));
+
+/**
+ * Reads the words that ask for colours to be worked out from the view, and leaves other texts to `read`.
+ * @param {(text: string) => unknown} read
+ */
+const orWorkedOut = (read) => (/** @type {string} */ text) =>
+  /^(fit|equali[sz]e)$/.test(text) ? text.replace("ise", "ize") : read(text);
 
 /** @param {string} text */
 const readExact = (text) => Decimal.parse(text).toString();
@@ -50,17 +70,22 @@ function readPalette(text) {
  * @type {Record<SettingName, {read: (text: string) => unknown, usual?: string}>}
  */
 const FIELDS = {
+  formula: { read: tidyFormula, usual: DEFAULT_FORMULA },
   power: { read: readNumber, usual: "2" },
   juliaRe: { read: readExact },
   juliaIm: { read: readExact },
   maxIterations: { read: (text) => (text === "auto" ? text : readNumber(text)), usual: "auto" },
   escapeRadius: { read: readNumber, usual: "256" },
   palette: { read: readPalette },
-  colorPeriod: { read: (text) => (text === "fit" ? text : readNumber(text)) },
+  colorPeriod: { read: orWorkedOut(readNumber) },
+  colorCurve: { read: orWorkedOut((text) => text.split(",").map(readNumber).join(",")) },
   colorOffset: { read: readNumber, usual: "0" },
   shading: { read: String, usual: "none" },
+  lightAngle: { read: readDegrees, usual: String(DEFAULT_LIGHT_ANGLE) },
+  shadingStrength: { read: readNumber, usual: "1" },
   antialias: { read: readNumber, usual: "1" },
   insideValue: { read: String },
+  undecidedValue: { read: String },
   device: { read: String },
   localSize: { read: readShape },
 };
@@ -96,6 +121,25 @@ export function writeSettings(settings) {
 export const sameSettings = (a, b) => JSON.stringify(writeSettings(a)) === JSON.stringify(writeSettings(b));
 
 /**
+ * Settings after some changes. A period and a curve each take the other's place.
+ * @param {Settings} settings
+ * @param {Settings} changes
+ * @returns {Settings}
+ */
+export const changed = (settings, changes) => ({
+  ...settings,
+  ...((changes.colorPeriod ?? changes.colorCurve) !== undefined && UNMAPPED),
+  ...changes,
+});
+
+/**
+ * Whether the colours are yet to be worked out from the view.
+ * @param {Settings} settings
+ */
+export const isUnsettled = ({ colorPeriod, colorCurve }) =>
+  typeof colorPeriod === "string" || colorCurve === "equalize";
+
+/**
  * The settings that decide the picture, without those that belong to this service's hardware.
  * @param {Settings} settings
  * @returns {Settings}
@@ -107,4 +151,14 @@ export const portable = (settings) => ({ ...settings, device: undefined, localSi
  * @param {Settings} settings
  * @returns {Settings}
  */
-export const formulaOf = ({ power, juliaRe, juliaIm }) => ({ power, juliaRe, juliaIm });
+export const formulaOf = ({ formula, power, juliaRe, juliaIm }) => ({ formula, power, juliaRe, juliaIm });
+
+/**
+ * The settings that numbers such as counts depend on.
+ * @param {Settings} settings
+ * @returns {Settings}
+ */
+export function uncolored(settings) {
+  const { maxIterations, escapeRadius, device } = settings;
+  return { ...formulaOf(settings), maxIterations, escapeRadius, device };
+}

@@ -13,6 +13,12 @@ const tenTo = (power) => 10n ** BigInt(power);
  */
 const floorDivide = (top, bottom) => (top < 0n ? top - bottom + 1n : top) / bottom;
 
+/**
+ * The text with a hyphen for each minus sign or dash, and without the invisible marks that come with copied text.
+ * @param {string} text
+ */
+export const withPlainSigns = (text) => text.replace(/[\u2010-\u2015\u2212\uff0d]/g, "-").replace(/\p{Cf}/gu, "");
+
 /** An exact number of any length, `digits * 10 ** exponent`. Decimal, so that a link holds it without loss. */
 export class Decimal {
   /**
@@ -29,7 +35,7 @@ export class Decimal {
    * @param {string} text
    */
   static parse(text) {
-    const typed = text.replace(/\s/g, "").replaceAll("\u2212", "-");
+    const typed = withPlainSigns(text).replace(/\s/g, "");
     const shown = typed.length > 24 ? `${typed.slice(0, 24)}…` : typed;
     const [, sign, whole = "", fraction = "", power = "0"] = NUMBER.exec(typed) ?? [];
     if (!whole && !fraction) throw new Error(`“${shown}” is not a number.`);
@@ -113,12 +119,14 @@ export class Decimal {
   }
 
   /**
-   * `floor(this * 2 ** bits)`
+   * `floor(this / divisor * 2 ** bits)`
    * @param {number} bits not negative
+   * @param {Decimal} divisor positive
    */
-  toFixedPoint(bits) {
-    const shifted = this.digits << BigInt(bits);
-    return this.exponent < 0 ? floorDivide(shifted, tenTo(-this.exponent)) : shifted * tenTo(this.exponent);
+  toFixedPoint(bits, divisor = new Decimal(1n)) {
+    const exponent = this.exponent - divisor.exponent;
+    const top = (this.digits << BigInt(bits)) * tenTo(Math.max(exponent, 0));
+    return floorDivide(top, divisor.digits * tenTo(Math.max(-exponent, 0)));
   }
 
   /** Every digit, with an exponent only where that saves a long run of zeros. */

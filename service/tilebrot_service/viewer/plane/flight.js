@@ -4,7 +4,8 @@
  * tanh r. It is worked in logarithms, because the two ends may differ by thousands of digits.
  */
 import { Decimal } from "./decimal.js";
-import { depthOf, spanAt, trimmed, wrapDegrees } from "./view.js";
+import { inverse, stretchDigits, stretchedAs, stretchOf, turnedTo, wrapDegrees } from "./orientation.js";
+import { depthOf, spanAt, trimmed } from "./view.js";
 
 /** @import { View } from "./view.js" */
 
@@ -32,7 +33,7 @@ function asinhOver(top, log2Bottom) {
 
 /**
  * @param {View} from
- * @param {View} to
+ * @param {View} to with the same stretch
  * @returns {Path}
  */
 function arc(from, to) {
@@ -41,8 +42,10 @@ function arc(from, to) {
     const rise = depthOf(to) - depthOf(from);
     return { length: Math.abs(rise), at: (gone) => ({ ...to, span: spanAt(depthOf(from) + Math.sign(rise) * gone) }) };
   }
+  const [a, b, c, d] = inverse(stretchOf(from)).map(Decimal.from);
+  const [across, up] = [re.times(a).plus(im.times(b)), re.times(c).plus(im.times(d))];
   // Doubling the distance makes the top of the arc just high enough to show both ends.
-  const apartSquared = re.times(re).plus(im.times(im)).times(new Decimal(4n));
+  const apartSquared = across.times(across).plus(up.times(up)).times(new Decimal(4n));
   const growth = to.span.times(to.span).minus(from.span.times(from.span));
   const start = -asinhOver(growth.plus(apartSquared), 1 + from.span.log2 + apartSquared.log2 / 2);
   const end = -asinhOver(growth.minus(apartSquared), 1 + to.span.log2 + apartSquared.log2 / 2);
@@ -69,7 +72,9 @@ function arc(from, to) {
  * @returns {{length: number, at: (part: number) => View}} its length in doublings, and the view from 0 to 1
  */
 export function flightPath(from, to) {
-  const whole = arc(from, to);
+  // Each stretch has tiles of its own, so the whole way is flown in one of them.
+  const milder = stretchDigits(from) < stretchDigits(to) ? from : to;
+  const whole = arc(stretchedAs(from, milder), stretchedAs(to, milder));
   const length = whole.length > LONGEST ? BEFORE_CUT + AFTER_CUT : whole.length;
   const turn = wrapDegrees(to.rotation - from.rotation);
   return {
@@ -78,7 +83,7 @@ export function flightPath(from, to) {
       if (part >= 1) return to;
       const gone = part * length;
       const view = whole.at(gone > BEFORE_CUT ? gone + whole.length - length : gone);
-      return trimmed({ ...view, rotation: wrapDegrees(from.rotation + turn * part), mirror: to.mirror });
+      return trimmed({ ...turnedTo(view, from.rotation + turn * part), mirror: to.mirror });
     },
   };
 }

@@ -1,6 +1,8 @@
 import { Decimal } from "./decimal.js";
-import { depthOf, direction } from "./view.js";
+import { direction, stretchOf } from "./orientation.js";
+import { depthOf } from "./view.js";
 
+/** @import { Orientation } from "./orientation.js" */
 /** @import { View } from "./view.js" */
 /** @typedef {{z: number, x: bigint, y: bigint}} Address */
 /** @typedef {{width: number, height: number}} Size In the screen's own pixels. */
@@ -9,8 +11,9 @@ import { depthOf, direction } from "./view.js";
 const LAST_LEVEL = 33_300;
 const TWO = new Decimal(2n);
 const FRACTION_BITS = 32;
-/** Tiles may be stretched this many doublings (11%) before the next level, with four times the pixels, is used. */
-const STRETCH = 0.15;
+/** Tiles may be enlarged by this many doublings (11%) before the next level, with four times the pixels, is used. */
+const ENLARGEMENT = 0.15;
+const BASIS_PLACES = 12;
 const LAST_SHALLOW_LEVEL = 32;
 const NEIGHBORHOOD_LEVEL = 28;
 
@@ -21,7 +24,7 @@ const NEIGHBORHOOD_LEVEL = 28;
  * @param {number} tileSize
  */
 export function levelFor(view, size, tileSize) {
-  const level = Math.ceil(depthOf(view) + Math.log2(size.height / tileSize) - STRETCH);
+  const level = Math.ceil(depthOf(view) + Math.log2(size.height / tileSize) - ENLARGEMENT);
   return Math.min(Math.max(level, 0), LAST_LEVEL);
 }
 
@@ -37,6 +40,26 @@ export function neighborhood({ z, x, y }) {
   return `${index(x).toString(36)}.${index(y).toString(36)}`;
 }
 
+/**
+ * The `basis` of a view's tiles. It holds the stretch, so that on the screen they are only turned and mirrored.
+ * @param {Orientation} orientation
+ */
+export const tileBasis = (orientation) => stretchOf(orientation).map((part) => Decimal.from(part).round(-BASIS_PLACES));
+
+/**
+ * How far the view's centre lies rightward and downward from the corner of tile 0/0/0, in fixed point. It is worked out
+ * from the basis as the service is given it, since at depth the least rounding would move it by many tiles.
+ * @param {View} view
+ * @param {number} bits
+ */
+function gridCenter(view, bits) {
+  const [a, b, c, d] = tileBasis(view);
+  const determinant = a.times(d).minus(b.times(c));
+  const [u, v] = [view.re.times(d).minus(view.im.times(b)), view.im.times(a).minus(view.re.times(c))];
+  const corner = TWO.times(determinant);
+  return [u.plus(corner), corner.minus(v)].map((length) => length.toFixedPoint(bits, determinant));
+}
+
 /** One level's tiles as a view sees them. It turns their huge indices into small numbers, counted from the centre. */
 export class Grid {
   /**
@@ -46,7 +69,7 @@ export class Grid {
    * @param {number} margin how many times the window's width and height to cover
    */
   constructor(view, size, z, margin = 1) {
-    const [x, y] = [view.re.plus(TWO), TWO.minus(view.im)].map((edge) => edge.toFixedPoint(z - 2 + FRACTION_BITS));
+    const [x, y] = gridCenter(view, z - 2 + FRACTION_BITS);
     this.z = z;
     this.x = x >> BigInt(FRACTION_BITS);
     this.y = y >> BigInt(FRACTION_BITS);

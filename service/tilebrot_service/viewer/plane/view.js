@@ -1,7 +1,9 @@
 import { Decimal } from "./decimal.js";
+import { apply, basisOf, inverse, stretchDigits, turnedTo } from "./orientation.js";
 
+/** @import { Orientation } from "./orientation.js" */
 /** @typedef {{re: Decimal, im: Decimal}} Point */
-/** @typedef {Point & {span: Decimal, rotation: number, mirror: boolean}} View The API's `region`. */
+/** @typedef {Point & {span: Decimal} & Orientation} View The API's `region`. */
 /** @typedef {[number, number]} Offset Rightward and downward from the window's centre, in window heights. */
 /**
  * @typedef {object} Move
@@ -23,19 +25,6 @@ const CENTER_DIGITS = 9;
  */
 export const depthOf = (view) => 2 - view.span.log2;
 
-/** @param {number} degrees */
-export const wrapDegrees = (degrees) => Number((degrees - 360 * Math.ceil(degrees / 360 - 0.5)).toFixed(3)) + 0;
-
-/**
- * Cosine and sine, exact at right angles.
- * @param {number} degrees
- */
-export function direction(degrees) {
-  const radians = (degrees * Math.PI) / 180;
-  const parts = [Math.cos(radians), Math.sin(radians)];
-  return degrees % 90 === 0 ? parts.map(Math.round) : parts;
-}
-
 /** @param {Decimal} span */
 export function clampSpan(span) {
   if (span.log2 > WIDEST_SPAN.log2) return WIDEST_SPAN;
@@ -49,7 +38,7 @@ export const spanAt = (depth) => clampSpan(Decimal.exp2(2 - depth, SPAN_DIGITS))
  * The power of ten below which digits make no difference to the picture.
  * @param {View} view
  */
-const grainOf = (view) => Math.floor(view.span.log10) - CENTER_DIGITS;
+const grainOf = (view) => Math.floor(view.span.log10 - stretchDigits(view)) - CENTER_DIGITS;
 
 /**
  * The point of the plane that lies at an offset in the window.
@@ -57,11 +46,11 @@ const grainOf = (view) => Math.floor(view.span.log10) - CENTER_DIGITS;
  * @param {Offset} offset
  * @returns {Point}
  */
-export function pointAt(view, [x, down]) {
-  const [cos, sin] = direction(view.rotation);
-  const y = view.mirror ? down : -down;
-  const length = (/** @type {number} */ heights) => view.span.times(Decimal.from(heights)).round(grainOf(view));
-  return { re: view.re.plus(length(x * cos - y * sin)), im: view.im.plus(length(x * sin + y * cos)) };
+export function pointAt(view, [right, down]) {
+  const [re, im] = apply(basisOf(view), [right, -down]).map((heights) =>
+    view.span.times(Decimal.from(heights)).round(grainOf(view)),
+  );
+  return { re: view.re.plus(re), im: view.im.plus(im) };
 }
 
 /**
@@ -71,12 +60,17 @@ export function pointAt(view, [x, down]) {
  * @returns {Offset}
  */
 export function offsetOf(view, point) {
-  const [cos, sin] = direction(view.rotation);
-  const re = point.re.minus(view.re).over(view.span);
-  const im = point.im.minus(view.im).over(view.span);
-  const y = im * cos - re * sin;
-  return [re * cos + im * sin, view.mirror ? y : -y];
+  const heights = [point.re.minus(view.re), point.im.minus(view.im)].map((length) => length.over(view.span));
+  const [right, up] = apply(inverse(basisOf(view)), heights);
+  return [right, -up];
 }
+
+/**
+ * Whether two views show much the same part of the plane.
+ * @param {View} a
+ * @param {View} b
+ */
+export const isNear = (a, b) => Math.abs(depthOf(a) - depthOf(b)) < 0.4 && Math.hypot(...offsetOf(a, b)) < 1;
 
 /**
  * The view without the digits that it cannot show.
@@ -93,9 +87,8 @@ export const trimmed = (view) => ({ ...view, re: view.re.round(grainOf(view)), i
  */
 export function moved(view, { pan, doublings = 0, degrees = 0, about = [0, 0] }, part = 1) {
   const pivot = pointAt(view, about);
-  const next = { ...view };
+  const next = degrees ? turnedTo(view, view.rotation + (view.mirror ? -degrees : degrees) * part) : { ...view };
   if (doublings) next.span = spanAt(depthOf(view) + doublings * part);
-  if (degrees) next.rotation = wrapDegrees(view.rotation + (view.mirror ? -degrees : degrees) * part);
   const [right, down] = pan ?? [0, 0];
   const landed = pointAt(next, [about[0] + right * part, about[1] + down * part]);
   next.re = view.re.plus(pivot.re.minus(landed.re));
@@ -111,15 +104,3 @@ export function moved(view, { pan, doublings = 0, degrees = 0, about = [0, 0] },
  */
 export const framed = (view, aspect) =>
   aspect < 1 ? { ...view, span: spanAt(depthOf(view) + Math.log2(aspect)) } : view;
-
-/**
- * The whole set.
- * @param {{power?: number, juliaRe?: string}} formula
- * @param {number} aspect the window's width over its height
- * @returns {View}
- */
-export function homeView({ power = 2, juliaRe }, aspect) {
-  const [re, height, width] = power === 2 && juliaRe === undefined ? [-0.7, 2.8, 3] : [0, 3, 3.6];
-  const span = clampSpan(Decimal.parse(Math.max(height, width / aspect).toFixed(1)));
-  return { re: Decimal.from(re), im: Decimal.from(0), span, rotation: 0, mirror: false };
-}

@@ -1,12 +1,16 @@
-import { openPanel } from "../panels/tabs.js";
+import { openedPanel, openPanel } from "../panels/tabs.js";
+import { turnedTo } from "../plane/orientation.js";
 import { find, onUse } from "./dom.js";
 import { flyToMinibrot } from "./minibrot.js";
+import { undistort } from "./undistort.js";
 
 /** @import { Explorer } from "../explorer.js" */
+/** @import { Gestures } from "../map/gestures.js" */
 /** @import { Observable } from "../observable.js" */
 /** @import { Offset } from "../plane/view.js" */
 /**
  * @typedef {object} Controls
+ * @property {Gestures} gestures
  * @property {Observable<boolean>} boxing
  * @property {Observable<boolean>} previewing
  * @property {{open: (offset: Offset) => void, close: () => void}} inspector
@@ -34,7 +38,9 @@ const KEYS = {
   i: "inspect",
   j: "julia",
   m: "minibrot",
+  u: "undistort",
   f: "fit",
+  e: "equalize",
   "?": "help",
   escape: "dismiss",
 };
@@ -44,7 +50,7 @@ const KEYS = {
  * @param {Controls} controls
  * @returns {Record<string, () => void>}
  */
-function commandsFor(explorer, { boxing, previewing, inspector }) {
+function commandsFor(explorer, { gestures, boxing, previewing, inspector }) {
   const { camera, settings } = explorer;
   return {
     left: () => camera.ease({ pan: [PAN_STEP, 0] }),
@@ -55,11 +61,13 @@ function commandsFor(explorer, { boxing, previewing, inspector }) {
     "zoom-out": () => camera.ease({ doublings: -1 }),
     "turn-left": () => camera.ease({ degrees: -TURN_STEP }),
     "turn-right": () => camera.ease({ degrees: TURN_STEP }),
-    upright: () => camera.fly({ ...camera.goal, rotation: 0, mirror: false }),
+    upright: () => camera.fly({ ...turnedTo(camera.goal, 0), mirror: false }),
     home: () => explorer.flyHome(),
     inspect: () => inspector.open([0, 0]),
     minibrot: () => flyToMinibrot(explorer),
     fit: () => explorer.change({ colorPeriod: "fit" }),
+    equalize: () => explorer.change({ colorCurve: "equalize" }),
+    undistort: () => undistort(explorer),
     help: () => find("help", HTMLDialogElement).showModal(),
     box() {
       boxing.value = !boxing.value;
@@ -69,8 +77,11 @@ function commandsFor(explorer, { boxing, previewing, inspector }) {
       else explorer.leaveJulia();
     },
     dismiss() {
-      if (camera.flying) camera.jump(camera.view.value);
-      boxing.value = previewing.value = false;
+      // Whoever closes the panel that began a flight wants to watch it.
+      if (camera.flying && !openedPanel()) camera.jump(camera.view.value);
+      explorer.cancelSearch();
+      gestures.cancelBox();
+      previewing.value = false;
       inspector.close();
       openPanel();
     },

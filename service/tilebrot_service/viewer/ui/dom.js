@@ -37,6 +37,29 @@ export function iconButton(icon, label, onclick) {
 }
 
 /**
+ * A button that removes an item of a list. The next item moves under the pointer, so the second half of a double click
+ * is ignored.
+ * @param {string} name
+ * @param {() => void} remove
+ */
+export function removeButton(name, remove) {
+  /** @param {MouseEvent} event */
+  const ignoreSecond = (event) => event.detail > 1 && event.stopPropagation();
+  const button = iconButton("close", `Remove ${name}`, () => {
+    addEventListener("click", ignoreSecond, { capture: true, once: true });
+    remove();
+  });
+  button.classList.add("remove");
+  return button;
+}
+
+/**
+ * The `d` of an SVG path.
+ * @param {number[][]} points
+ */
+export const pathThrough = (points) => points.map((point, index) => `${index ? "L" : "M"}${point}`).join("");
+
+/**
  * Runs `handler` when a button is pressed or a form is sent.
  * @param {string} id
  * @param {() => unknown} handler

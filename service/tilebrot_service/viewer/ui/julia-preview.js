@@ -1,26 +1,32 @@
 import { renderPicture } from "../api/calls.js";
-import { homeView, pointAt } from "../plane/view.js";
+import { uncover } from "../panels/tabs.js";
+import { UNMAPPED } from "../places/settings.js";
+import { homeView } from "../plane/home.js";
+import { pointAt } from "../plane/view.js";
 import { find, onUse, showPicture } from "./dom.js";
 import { report } from "./notices.js";
 
 /** @import { Explorer } from "../explorer.js" */
 /** @import { Observable } from "../observable.js" */
-/** @import { Offset } from "../plane/view.js" */
+/** @import { Offset, Point } from "../plane/view.js" */
 
 /** Enough to show the set's shape, and few enough to keep up with the cursor. */
 const ITERATIONS = 1000;
 
 /**
- * Shows the Julia set of the point under the cursor, or with no cursor that of the centre.
+ * Shows the Julia set of the point where the cursor last was, or with no cursor that of the centre.
  * @param {Explorer} explorer
  * @param {Observable<boolean>} previewing
  */
 export function mountJuliaPreview(explorer, previewing) {
   const { camera, map, settings } = explorer;
   const canvas = find("julia-picture", HTMLCanvasElement);
-  const crosshair = find("crosshair", HTMLElement);
+  const [card, crosshair] = ["julia-preview", "crosshair"].map((id) => find(id, HTMLElement));
   /** @type {Offset | undefined} */
   let cursor;
+  let hovering = false;
+  /** @type {Point | undefined} The constant of the set in the picture. */
+  let shown;
   let request = new AbortController();
   let rendering = false;
   let stale = false;
@@ -31,15 +37,22 @@ export function mountJuliaPreview(explorer, previewing) {
   async function render() {
     const { re, im } = constantAt(cursor);
     const formula = { juliaRe: String(re), juliaIm: String(im), maxIterations: ITERATIONS };
-    const julia = { ...settings.value, ...formula, colorPeriod: undefined, antialias: undefined };
+    const julia = { ...settings.value, ...formula, ...UNMAPPED, antialias: undefined };
     const [width, height] = [canvas.clientWidth, canvas.clientHeight].map((side) => Math.ceil(side * devicePixelRatio));
     const place = { view: homeView(julia, width / height), settings: julia };
     await showPicture(canvas, (await renderPicture(place, { width, height }, request.signal)).png);
+    shown = { re, im };
+  }
+
+  function mark() {
+    const [right, down] = cursor ?? [0, 0];
+    crosshair.hidden = !previewing.value || hovering;
+    crosshair.style.translate = `${right * map.bounds.height}px ${down * map.bounds.height}px`;
   }
 
   /** One render at a time: while it runs, later positions replace each other. */
   async function refresh() {
-    crosshair.hidden = !previewing.value || cursor !== undefined;
+    mark();
     stale = true;
     if (rendering) return;
     rendering = true;
@@ -51,11 +64,14 @@ export function mountJuliaPreview(explorer, previewing) {
     rendering = false;
   }
 
-  /** @param {Offset} [offset] */
+  /** @param {Offset} offset */
   const pick = (offset) => explorer.enterJulia(constantAt(offset));
 
   previewing.watch((on) => {
-    find("julia-preview", HTMLElement).hidden = !on;
+    card.hidden = !on;
+    shown = undefined;
+    if (!hovering) cursor = undefined;
+    if (on) uncover(card);
     request.abort();
     request = new AbortController();
     refresh();
@@ -66,13 +82,14 @@ export function mountJuliaPreview(explorer, previewing) {
   });
   camera.view.watch(refresh);
   map.canvas.addEventListener("pointermove", (event) => {
-    cursor = event.pointerType === "touch" ? undefined : map.offsetAt(event);
+    hovering = event.pointerType !== "touch";
+    cursor = hovering ? map.offsetAt(event) : undefined;
     refresh();
   });
   map.canvas.addEventListener("pointerleave", () => {
-    cursor = undefined;
-    refresh();
+    hovering = false;
+    mark();
   });
-  onUse("julia-open", () => pick(cursor));
+  onUse("julia-open", () => explorer.enterJulia(shown ?? constantAt(cursor)));
   return { pick };
 }

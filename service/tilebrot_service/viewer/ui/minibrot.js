@@ -1,5 +1,5 @@
 import { findMinibrot } from "../api/calls.js";
-import { Refusal } from "../api/request.js";
+import { Refusal } from "../api/refusal.js";
 import { readRequest } from "../places/link.js";
 import { framed } from "../plane/view.js";
 import { whole } from "./format.js";
@@ -14,17 +14,22 @@ import { attempt, notify } from "./notices.js";
 export function flyToMinibrot(explorer) {
   const { place, map } = explorer;
   if (place.settings.juliaRe !== undefined) return notify("A Julia set has no minibrots.");
-  attempt("Looking for a minibrot", async (signal) => {
+
+  /** @param {AbortSignal} signal */
+  async function search(signal) {
     try {
       const found = await findMinibrot(place, map.canvas, signal);
-      const { re, im, span } = readRequest(found, map.aspect).view;
-      // A limit that suited the old view would drown the minibrot in black.
-      explorer.change({ maxIterations: undefined });
-      explorer.camera.fly(framed({ ...place.view, re, im, span }, map.aspect));
+      const { rotation, mirror } = place.view;
+      const { view } = readRequest({ region: { rotation, mirror, ...found.region } }, map.aspect);
+      // The old view's limit would drown the minibrot in black, and its colours would turn it to static.
+      explorer.change({ maxIterations: undefined, colorCurve: "equalize" });
+      explorer.camera.fly(framed(view, map.aspect));
       notify(`Found a minibrot of period ${whole(found.period)}.`);
     } catch (error) {
       if (!(error instanceof Refusal && error.status === 404)) throw error;
-      notify("No minibrot was found here. Try a view with more of the set's boundary in it.");
+      notify("No minibrot was found here. Try a view with more of the set’s boundary in it.");
     }
-  });
+  }
+
+  attempt("Looking for a minibrot", search, explorer.beginSearch());
 }

@@ -37,6 +37,19 @@ export function notify(text, action) {
   setTimeout(() => notice.remove(), NEWS_MS + 30 * text.length);
 }
 
+/** @param {HTMLElement} notice */
+function dismissible(notice) {
+  notice.append(iconButton("close", "Dismiss", () => notice.remove()));
+  return notice;
+}
+
+/**
+ * Suggests something, until it is taken up or dismissed.
+ * @param {string} text
+ * @param {Action} action
+ */
+export const offer = (text, action) => dismissible(post("news", text, action));
+
 /**
  * Says what went wrong, until it is dismissed.
  * @param {unknown} error
@@ -44,9 +57,7 @@ export function notify(text, action) {
  * @param {Action} [remedy]
  */
 export function report(error, context, remedy) {
-  const notice = post("error", `${context}. ${error instanceof Error ? error.message : error}`, remedy);
-  notice.append(iconButton("close", "Dismiss", () => notice.remove()));
-  return notice;
+  return dismissible(post("error", `${context}. ${error instanceof Error ? error.message : error}`, remedy));
 }
 
 /**
@@ -59,6 +70,7 @@ export async function attempt(doing, work, needless) {
   const cancel = new AbortController();
   needless?.addEventListener("abort", () => cancel.abort());
   const notice = post("work", `${doing}…`, { label: "Cancel", run: () => cancel.abort() });
+  cancel.signal.addEventListener("abort", () => notice.remove());
   try {
     await work(cancel.signal);
   } catch (error) {

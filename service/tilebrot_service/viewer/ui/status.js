@@ -1,4 +1,5 @@
-import { delay, Refusal } from "../api/request.js";
+import { Refusal } from "../api/refusal.js";
+import { delay } from "../api/request.js";
 import { SETTING_NAMES } from "../places/settings.js";
 import { find } from "./dom.js";
 import { report } from "./notices.js";
