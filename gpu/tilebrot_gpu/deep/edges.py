@@ -22,7 +22,7 @@ from tilebrot_gpu.errors import DeviceError
 from tilebrot_gpu.job import Formula
 from tilebrot_gpu.structs import Struct
 
-EDGE = Struct("perturbed_pass.h", "Edge").dtype
+EDGE = Struct("perturbed_scene.h", "Edge").dtype
 EDGE_WIDTH = 2.0**-18  # a view that straddles the radius from further off has pixels far larger than any rounding
 LONGEST_ESCAPE = 64  # steps from the last point that a skip may pass to the end of the orbit
 GUARD_BITS = 192  # the slowest channel magnifies a Julia constant's rounding by 2 ** 93

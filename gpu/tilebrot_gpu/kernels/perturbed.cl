@@ -1,58 +1,29 @@
-// The perturbed loop: each sample is followed as its difference from a reference orbit.
+// The perturbed loop for CPUs: each sample is followed as its difference from a reference orbit.
 //
-// A work-item owns a small block of samples, one to a lane (on a GPU, a single one). It runs pass after pass, each for
-// those of its samples that wait at the same index with deltas of like size, since they will want the same skips.
-#include "finish.h"
-#include "perturbed_steps.h"
+// A work-item owns a small block of samples, one to a lane. It runs pass after pass, each for those of its samples
+// that wait at the same index with deltas of like size, since they will want the same skips.
+#include "perturbed_pass.h"
 
-#define PASS_STEPS 64 // passes end when the clock comes to a multiple of this, so where launches end changes nothing
-#define SPREAD 24     // the most octaves between the deltas of one pass
+#define SPREAD 24 // the most octaves between the deltas of one pass
 
 typedef Swarm __attribute__((aligned(8))) SavedSwarm;
 typedef char swarm_fits_its_state[sizeof(Swarm) <= STATE_BYTES * LANES ? 1 : -1];
-
-INLINE Complex offsets_of(global const Grid *grid, ints columns, ints rows)
-{
-    Complex offset = sample_points(grid, columns, rows);
-    // A delta of 0 has no exponent to lend its derivative, so a sample on the reference moves 1/4096 of a pixel.
-    coarse1 nudge = grid->pixel / 4096;
-    offset.x = either(fabs(rounded(offset.x)) + fabs(rounded(offset.y)) < nudge / 2, exactly(nudge), offset.x);
-    return offset;
-}
-
-INLINE Scene scene_of(global const Grid *grid, Complex offset, global const Point *points, global const Skip *skips,
-                      global const Edge *edges, Reference reference)
-{
-    int octave = octave_of(greatest(size_of(complex_rounded(offset))));
-    coarse1 shrink = power_of_two(-octave);
-    Scene scene = {
-        points, skips, edges, reference, complex_scaled(offset, shrink), grid->pixel * shrink, grid->exponent + octave,
-        spread(grid->escape_norm),
-    };
-
-    // A relative error e in delta is a move of e times the distance to the reference or, after a rebase at the end of
-    // a periodic orbit, to its nucleus. A skip may move a sample by 2^-13 pixel, so the 64 of a pass stay within 1/100.
-    float log_pixel = rough_log2(as_int((float)scene.pixel)) + scene.exponent;
-    float to_reference = scene.exponent + LOG_OFFSET - log_pixel;
-    scene.error = -13 - fmax(to_reference, clamp(reference.nucleus - log_pixel, 7.0f, (float)FARTHEST));
-    scene.headroom = headroom_of(sqrt((float)rounded1(grid->escape_norm)), reference.peak);
-    return scene;
-}
 
 // The Mandelbrot set's samples begin a step early, at 0. A Julia set's may have escaped or gone astray already.
 INLINE void begin(Swarm *swarm, const Scene *scene, ints present)
 {
     int start = scene->reference.start;
-    int exponent = scene->exponent - (JULIA ? 0 : octave_of(0)); // either way, the first pass has the scene's units
+    // Either way, the first pass has the units of the offset.
+    int exponent = scene->offset.exponent - (JULIA ? 0 : octave_of(0));
     *swarm = (Swarm){.exponent = exponent, .watch.anchor_exponent = NO_ANCHOR};
     swarm->index = present ? start : HANDED_ON;
     if (!JULIA) return;
-    swarm->delta = scene->offset;
-    swarm->derivative.x = scene->pixel;
-    Pass pass = {to_mask(present), swarm->delta, swarm->derivative, scene->exponent, start, start};
+    swarm->delta = scene->offset.dc;
+    swarm->derivative.x = scene->offset.pixel;
+    Pass pass = {to_mask(present), {swarm->delta, swarm->derivative, scene->offset.exponent, start}, start};
     pass.end = scene->reference.end;
-    Place place = roomy_place(scene, &pass);
-    drop_escaped(swarm, scene, &pass, plain_z(place), &pass, plain_z(place));
+    Place place = roomy_place(scene, &pass.track);
+    drop_escaped(swarm, scene, &pass, plain_z(place), &pass.track, plain_z(place));
     rebase(swarm, &pass, astray(place), place);
 }
 
@@ -67,16 +38,12 @@ INLINE Pass next_pass(const Swarm *swarm, const Scene *scene, ints runnable, int
     int exponent = greatest(lanes ? octave : -FAR_ABOVE);
     coarse rescale = to_coarse(powers_of_two(swarm->exponent - exponent));
 
-    Pass pass = {
-        to_mask(lanes), complex_scaled(swarm->delta, rescale), coarse_scaled(swarm->derivative, rescale), exponent,
-        index, index,
-    };
-    pass.end = index > scene->reference.home_end ? scene->reference.end : scene->reference.home_end;
+    Track track = {complex_scaled(swarm->delta, rescale), coarse_scaled(swarm->derivative, rescale), exponent, index};
+    Pass pass = {to_mask(lanes), track, index};
+    pass.end = end_from(scene, index);
     pass.stop = index + greatest(lanes ? WIDE(as_int)(min(limit - swarm->taken, (uint)(pass.end - index))) : 0);
-    pass.most_steps = PASS_STEPS - swarm->clock % PASS_STEPS;
-    // A pass that takes up where another left off adds to its errors, so it gets a smaller share.
-    float share = index ? rough_log2(as_int(1.0f + swarm->clock / PASS_STEPS)) : 0;
-    pass.tolerance = tolerance_for(scene->error - share, scene->exponent + LOG_OFFSET, scene->headroom);
+    pass.most_steps = STEPS_A_SPELL - swarm->clock % STEPS_A_SPELL;
+    pass.tolerance = tolerance_after(scene, index ? swarm->clock : 0); // a rebased sample begins afresh
     return pass;
 }
 
@@ -86,40 +53,28 @@ INLINE void run(Swarm *swarm, const Scene *scene, uint limit, uint steps)
     // Samples that follow a capped orbit into its cycle are never rebased, and would skip to any limit before the
     // clock had moved. So there every skip is watched, from a new anchor each time the index doubles.
     bool capped = scene->reference.capped;
-    for (uint began = swarm->clock / PASS_STEPS * PASS_STEPS; swarm->clock - began < steps;) {
+    for (uint began = swarm->clock / STEPS_A_SPELL * STEPS_A_SPELL; swarm->clock - began < steps;) {
         ints runnable = (swarm->index >= 0) & (swarm->taken < limit), sizes = size_of(complex_rounded(swarm->delta));
         if (!some_of(runnable)) return;
         Pass pass = next_pass(swarm, scene, runnable, sizes, limit);
 
-        ints rebased = pass.index ? 0 : to_ints(pass.lanes);
-        bool anyway = capped && swarm->clock >= PASS_STEPS;
-        if (time_to_watch(&swarm->marks, rebased, sizes, swarm->exponent, swarm->clock, anyway))
+        ints at_start = pass.track.index ? 0 : to_ints(pass.lanes);
+        bool anyway = capped && swarm->clock >= STEPS_A_SPELL;
+        age_marks(&swarm->marks, swarm->clock);
+        if (time_to_watch(&swarm->marks, at_start, mark_of(sizes >> 15, swarm->exponent - 127), swarm->clock, anyway))
             swarm->watch.anchor_exponent = NO_ANCHOR;
         uint watched = sub_sat(swarm->marks.until, swarm->clock);
         if (watched) pass.most_steps = min(pass.most_steps, watched);
         pass.watching = watched || capped;
 
         do {
-            int before = pass.index;
+            int before = pass.track.index;
             advance(swarm, scene, &pass, !watched);
-            if (capped && !watched && clz(pass.index) != clz(before)) forget(&swarm->watch, to_ints(pass.lanes));
-        } while (pass.steps < pass.most_steps && pass.index < pass.stop && some(pass.lanes));
-        if (some(pass.lanes))
-            drop_out(swarm, &pass, pass.lanes, pass.delta, pass.derivative, pass.exponent, pass.index);
+            if (capped && !watched && clz(pass.track.index) != clz(before)) forget(&swarm->watch, to_ints(pass.lanes));
+        } while (pass.steps < pass.most_steps && pass.track.index < pass.stop && some(pass.lanes));
+        if (some(pass.lanes)) drop_out(swarm, &pass, pass.lanes, pass.track);
         swarm->clock += pass.steps;
     }
-}
-
-// Means something only in the lanes that have escaped.
-INLINE Finish finish_swarm(const Swarm *swarm, const Scene *scene, global const Grid *grid)
-{
-    Complex c = value_at(scene->points + 1, 0);
-    if (!JULIA) c = complex_scaled_plus(scene->offset, power_of_two(scene->exponent), c);
-    coarse seed = JULIA ? 0 : scene->pixel * to_coarse(powers_of_two(scene->exponent - swarm->exponent));
-    Escape escape = last_step(complex_rounded(swarm->delta), complex_rounded(c), swarm->derivative, seed);
-    if (JULIA) escape = unless_outside(swarm->taken > 0, escape, complex_rounded(swarm->delta), swarm->derivative);
-    escape.derivative_scale += to_floats(swarm->exponent);
-    return finish(escape, grid);
 }
 
 KERNEL_BODY void iterate_block(global Piece *piece, global ulong *memory, global const Point *points,
@@ -143,7 +98,7 @@ KERNEL_BODY void iterate_block(global Piece *piece, global ulong *memory, global
             pending |= outcomes[lane_of(int, samples, lane)].count == UNFINISHED;
         if (!pending) return;
     }
-    const Scene scene = scene_of(grid, offsets_of(grid, columns, rows), points, skips, edges, reference);
+    const Scene scene = scene_of(grid, columns, rows, points, skips, edges, reference);
     Swarm swarm;
     if (piece->slice.resumed) swarm = *saved;
     else begin(&swarm, &scene, present);
@@ -156,7 +111,7 @@ KERNEL_BODY void iterate_block(global Piece *piece, global ulong *memory, global
     const ints escaped = (swarm.index == ESCAPED) & (swarm.taken < limit), fresh = swarm.index != HANDED_ON;
     const ints decided = escaped | (swarm.index == TRAPPED) | !fresh;
     const uints counts = escaped ? swarm.taken - !JULIA : decided ? (uints)INSIDE : UNFINISHED;
-    const Finish result = finish_swarm(&swarm, &scene, grid);
+    const Finish result = finish_escape(&scene, grid, swarm.delta, swarm.derivative, swarm.exponent, swarm.taken);
     UNROLLED for (int lane = 0; lane < LANES; lane++) {
         if (!lane_of(int, fresh, lane)) continue;
         int sample = lane_of(int, samples, lane);

@@ -5,7 +5,7 @@
 // is the first step's and H sums, over the later ones, the disc's size against |z|. If that is under r - d, the orbit
 // never leaves. So neither a pass near 0 nor a slow channel, where d is small but 1 - L is smaller, can mislead it.
 #pragma once
-#include "extended.h"
+#include "perturbed_track.h"
 
 #define NO_ANCHOR FAR_ABOVE // as the anchor's exponent
 
@@ -57,17 +57,33 @@ INLINE void follow(Watch *watch, ints lanes, Complex z, int exponent, CoarseComp
     watch->bending = lanes ? bending : watch->bending;
 }
 
+// Returns the lanes that are shown to be inside where a stride begins, and follows the others through it.
+INLINE ints watch_stride(Watch *watch, ints lanes, const Opening *opening, const Stride *stride)
+{
+    Complex z = opening->from.z;
+    int exponent = opening->from.exponent, bend = opening->skip ? opening->skip->scale + 1 : -FAR_ABOVE;
+    ints inside = trapped(watch, lanes, z, exponent);
+    follow(watch, lanes & !inside, z, exponent, stride->slope, stride->slope_exponent, bend);
+    return inside;
+}
+
 // Watching slows a step severalfold, so it waits for a sign of a cycle: a sample is rebased at its least |z| again.
 typedef struct {
     ints least;        // since the clock last doubled, in 256ths of an octave
     uint since, until; // the clock then, and when watching ends
 } Marks;
 
-// Notes the sizes at which lanes were rebased, and tells whether to begin watching. `anyway` needs no sign.
-INLINE bool time_to_watch(Marks *marks, ints lanes, ints sizes, ints exponents, uint clock, bool anyway)
+// log2 of a size in 256ths of an octave, from that of its mantissa.
+INLINE ints mark_of(ints mantissa, ints exponent) { return mantissa + max(exponent, -(1 << 20)) * 256; }
+
+INLINE void age_marks(Marks *marks, uint clock)
 {
     if (clock >= 2 * marks->since) marks->since = clock, marks->least = FAR_ABOVE;
-    ints level = max((sizes >> 15) + max(exponents, -(1 << 20)) * 256, -(1 << 27));
+}
+
+// Notes the sizes at which lanes were rebased, and tells whether to begin watching. `anyway` needs no sign.
+INLINE bool time_to_watch(Marks *marks, ints lanes, ints level, uint clock, bool anyway)
+{
     bool sign = anyway || some_of(lanes & (level == marks->least));
     marks->least = lanes ? min(level, marks->least) : marks->least;
     if (!sign || clock < 2 * marks->until) return false;

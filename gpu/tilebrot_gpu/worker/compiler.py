@@ -21,17 +21,20 @@ def build(context: cl.Context, file: Path, macros: Mapping[str, int], cache_dir:
     (device,) = context.devices
     drivers.restore_scratch()
     source = assemble(file, macros)
-    identity = (device.platform.version, device.name, device.version, device.driver_version, BUILD_OPTIONS, source)
+    options = BUILD_OPTIONS
+    if "MOST_REGISTERS" in macros and "cl_nv_compiler_options" in device.extensions:
+        options = [*options, f"-cl-nv-maxrregcount={macros['MOST_REGISTERS']}"]
+    identity = (device.platform.version, device.name, device.version, device.driver_version, options, source)
     name = hashlib.sha256(repr((identity, device.native_vector_width_float)).encode()).hexdigest()[:32]
     kept = cache_dir / "kernels" / f"{file.stem}-{name}"
     with suppress(OSError, cl.Error):
         content = kept.read_bytes()
         if content[:32] == _checksum(kept, content[32:]):
             program = cl.Program(context, [device], [content[32:]])
-            program.build(BUILD_OPTIONS)
+            program.build(options)
             return program
     program = cl.Program(context, source)
-    program.build(BUILD_OPTIONS)
+    program.build(options)
     binary = bytes(program.binaries[0])
     with suppress(OSError):  # a cache that cannot be written only costs time
         kept.parent.mkdir(parents=True, exist_ok=True)

@@ -22,11 +22,12 @@ from tilebrot_gpu.worker.loop import Hardware, Loop
 
 Tables = Mapping[str, NDArray[Any]]
 
-STATE_BYTES = 96
+STATE_BYTES = 104
+MOST_REGISTERS = 80  # NVIDIA would take about 120 for rare branches, which leaves too few warps to hide loads
 KEPT_BYTES = 2**28  # of references on the device, besides the one in use
 KEPT_REFERENCES = 256
 
-REFERENCE = Struct("perturbed_pass.h", "Reference")
+REFERENCE = Struct("perturbed_scene.h", "Reference")
 
 
 class _Arguments(NamedTuple):
@@ -40,9 +41,8 @@ _kept: OrderedDict[Hashable, _Arguments] = OrderedDict()  # for all of a worker'
 
 
 class PerturbedLoop(Loop):
-    source = "perturbed.cl"
-
     def __init__(self, variant: Variant, hardware: Hardware) -> None:
+        self.source = "perturbed.cl" if hardware.vector_width else "perturbed_single.cl"
         # Two vectors of doubles: more would hide latency, but a larger block's samples part ways sooner.
         self.block = (1, 1) if not hardware.vector_width else (4, 4) if hardware.vector_width >= 8 else (4, 2)
         self.macros = {
@@ -53,9 +53,11 @@ class PerturbedLoop(Loop):
             "WIDEST": WIDEST,
             "FARTHEST": FARTHEST_PIXELS.bit_length(),
             "STATE_BYTES": STATE_BYTES,
+            "MOST_REGISTERS": MOST_REGISTERS,
         }
         self.state_bytes = STATE_BYTES
-        self.cost = 10 * variant.program.power.bit_length() * (1 + variant.derivative) * (1 + 3 * hardware.pairs)
+        self.cost = variant.program.power.bit_length() * (1 + variant.derivative) * (1 + 3 * hardware.pairs)
+        self.cost *= 10 if hardware.vector_width else 5
         self._pairs = hardware.pairs
 
     def arguments(

@@ -5,7 +5,7 @@ from tilebrot_gpu.devices.discovery import discover
 
 DEVICES = discover()
 AS_GPU = DEVICES[0]._replace(type="gpu", key="as-gpu")  # one sample to a work-item, so that CI covers that shape
-SETUPS = [(device, "doubles") for device in DEVICES if device.doubles] + [(AS_GPU, "pairs")]
+SETUPS = [(device, "doubles") for device in DEVICES if device.doubles] + [(AS_GPU, "doubles"), (AS_GPU, "pairs")]
 SETUPS += [(device, "pairs") for device in DEVICES if device.type == "gpu"]
 
 

@@ -1,0 +1,96 @@
+// What stays fixed while a work-item of the perturbed loop runs: the reference, and where its samples lie from that.
+#pragma once
+#include "piece.h"
+#include "skip.h"
+
+// A point so near the escape radius that its rounding could hide on which side a sample lies; see deep/edges.py.
+typedef struct {
+    real1 margin; // (|Z|^2 - radius^2) / 2 there, in units of 2^exponent
+    int exponent, index;
+} Edge;
+
+// The points are those of the orbit of 0 and then, for a Julia set, those of the orbit that samples start on.
+typedef struct {
+    int edges;                // how many there are, in order of their indices
+    int home_end, start, end; // indices
+    int capped;               // whether an orbit neither escapes nor returns to 0
+    float peak;               // the largest |Z| or |C| that a skip passes
+    float nucleus;            // log2 of the distance to the point for which a periodic orbit would end on 0
+} Reference;
+
+#define LOG_SKIP_MOVE (-13) // in pixels, so that the skips of a spell stay within 1/100
+#define LOG_NEAREST 7.0f    // in pixels: nearer the reference than this, errors get no more room
+#define STEPS_A_SPELL 64    // tolerances change, and launches end, only when the clock comes to a multiple of this
+
+typedef struct {
+    global const Point *points;
+    global const Skip *skips;
+    global const Edge *edges;
+    Reference reference;
+    Offset offset; // from the reference point
+    real escape_norm;
+    float error, headroom; // see tolerance_for
+} Scene;
+
+INLINE Complex offsets_of(global const Grid *grid, ints columns, ints rows)
+{
+    Complex offset = sample_points(grid, columns, rows);
+    // A delta of 0 has no exponent to lend its derivative, so a sample on the reference moves 1/4096 of a pixel.
+    coarse1 nudge = grid->pixel / 4096;
+    offset.x = either(fabs(rounded(offset.x)) + fabs(rounded(offset.y)) < nudge / 2, exactly(nudge), offset.x);
+    return offset;
+}
+
+// log2 of about how many times as long as wide a pixel is.
+INLINE float log_oblongness(global const Grid *grid)
+{
+    coarse1 right = fabs(rounded1(grid->right[0])) + fabs(rounded1(grid->right[1]));
+    coarse1 down = fabs(rounded1(grid->down[0])) + fabs(rounded1(grid->down[1]));
+    return fmax(rough_log2(as_int((float)fmax(right, down))) - rough_log2(as_int(grid->pixel)), 0.0f);
+}
+
+INLINE Scene scene_of(global const Grid *grid, ints columns, ints rows, global const Point *points,
+                      global const Skip *skips, global const Edge *edges, Reference reference)
+{
+    Complex offset = offsets_of(grid, columns, rows);
+    int octave = octave_of(greatest(size_of(complex_rounded(offset)))), exponent = grid->exponent + octave;
+    coarse1 shrink = power_of_two(-octave);
+    Scene scene = {
+        points, skips, edges, reference, {complex_scaled(offset, shrink), grid->pixel * shrink, exponent},
+        spread(grid->escape_norm),
+    };
+
+    // A relative error e in delta is a move of e times the distance to the reference or, after a rebase at the end of
+    // a periodic orbit, to its nucleus. That is never further off than a reference may be, unless all is inside.
+    float log_pixel = rough_log2(as_int((float)scene.offset.pixel)) + exponent;
+    float to_reference = exponent + LOG_OFFSET - log_pixel;
+    float to_nucleus = clamp(reference.nucleus - log_pixel, LOG_NEAREST, FARTHEST + log_oblongness(grid));
+    scene.error = LOG_SKIP_MOVE - fmax(to_reference, to_nucleus);
+    scene.headroom = headroom_of(sqrt((float)rounded1(grid->escape_norm)), reference.peak);
+    return scene;
+}
+
+// For skips from now to the end of the spell. Each spell that adds to the errors of earlier ones gets a smaller share.
+INLINE Tolerance tolerance_after(const Scene *scene, uint steps)
+{
+    float share = rough_log2(as_int(1.0f + steps / STEPS_A_SPELL));
+    return tolerance_for(scene->error - share, scene->offset.exponent + LOG_OFFSET, scene->headroom);
+}
+
+// The last index of the orbit that this one is on.
+INLINE int end_from(const Scene *scene, int index)
+{
+    return JULIA && index > scene->reference.home_end ? scene->reference.end : scene->reference.home_end;
+}
+
+// The edge at this index, or null.
+INLINE global const Edge *edge_at(const Scene *scene, int index)
+{
+    int low = 0, high = scene->reference.edges;
+    while (high - low > 1) {
+        int middle = low + (high - low) / 2;
+        if (scene->edges[middle].index <= index) low = middle;
+        else high = middle;
+    }
+    return high && scene->edges[low].index == index ? scene->edges + low : 0;
+}
