@@ -8,7 +8,7 @@ KERNELS = Path(__file__).parent / "kernels"
 INCLUDE = re.compile(r'^#include "(.+)"$', re.MULTILINE)
 
 
-def assemble(file: Path, macros: Mapping[str, int]) -> str:
+def assemble(file: Path, macros: Mapping[str, int | str]) -> str:
     """The file behind its macros, with each header pasted in once.
 
     Drivers disagree on include paths with spaces, and their caches overlook changes in headers.
@@ -22,4 +22,5 @@ def assemble(file: Path, macros: Mapping[str, int]) -> str:
         text = path.read_text(encoding="utf-8").replace("#pragma once", "")
         return INCLUDE.sub(lambda include: expanded(KERNELS / include[1]), text)
 
-    return "".join(f"#define {name} {int(value)}\n" for name, value in macros.items()) + expanded(file)
+    texts = {name: value if isinstance(value, str) else int(value) for name, value in macros.items()}
+    return "".join(f"#define {name} {text}\n" for name, text in texts.items()) + expanded(file)

@@ -22,14 +22,17 @@ class Grid(NamedTuple):
     columns: int
     turn: complex = 1
     mirror: bool = False
+    stretch: float = 1
+    stretch_turn: complex = 1
 
     @classmethod
     def of(cls, region, rows, columns):
-        numbers = {name: mpq(str(value)) for name, value in region.items() if name not in ("mirror", "rotation")}
+        numbers = {name: mpq(str(value)) for name, value in region.items() if name != "mirror"}
         if "span" in region:
             pixel = numbers["span"] / rows
-            turn = cmath.exp(1j * math.radians(region.get("rotation", 0)))
-            return cls(numbers["re"], numbers["im"], pixel, pixel, rows, columns, turn, region.get("mirror", False))
+            turn, along = (cmath.exp(1j * math.radians(region.get(name, 0))) for name in ("rotation", "stretchAngle"))
+            orientation = turn, region.get("mirror", False), region.get("stretch", 1), along
+            return cls(numbers["re"], numbers["im"], pixel, pixel, rows, columns, *orientation)
         left, bottom, right, top = (numbers[name] for name in ("cx1", "cy1", "cx2", "cy2"))
         return cls(
             (left + right) / 2, (bottom + top) / 2, (right - left) / columns, (top - bottom) / rows, rows, columns
@@ -37,19 +40,24 @@ class Grid(NamedTuple):
 
     @property
     def spacing(self):
-        return min(self.width, self.height)
+        return min(self.width, self.height) / mpq(max(self.stretch, 1 / self.stretch))
 
     def point(self, row, column):
         """The exact centre of a pixel, as its real and imaginary parts."""
         x = mpq(2 * column + 1 - self.columns, 2) * self.width
         y = mpq(self.rows - 1 - 2 * row, 2) * self.height * (-1 if self.mirror else 1)
+        cos, sin = mpq(self.stretch_turn.real), mpq(self.stretch_turn.imag)
+        along, across = (cos * x + sin * y) * mpq(self.stretch), (cos * y - sin * x) / mpq(self.stretch)
+        x, y = cos * along - sin * across, sin * along + cos * across
         cos, sin = mpq(self.turn.real), mpq(self.turn.imag)
         return self.re + cos * x - sin * y, self.im + sin * x + cos * y
 
     def points(self):
         x = (np.arange(self.columns) + 0.5 - self.columns / 2) * float(self.width)
         y = (self.rows / 2 - 0.5 - np.arange(self.rows)) * float(self.height) * (-1 if self.mirror else 1)
-        return complex(float(self.re), float(self.im)) + self.turn * (x + 1j * y[:, None])
+        turned = (x + 1j * y[:, None]) / self.stretch_turn
+        offsets = (turned.real * self.stretch + 1j * turned.imag / self.stretch) * self.stretch_turn
+        return complex(float(self.re), float(self.im)) + self.turn * offsets
 
 
 class Truth(NamedTuple):

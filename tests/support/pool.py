@@ -19,7 +19,15 @@ def job_of(region, rows, columns, limit, value="count", data_type=None, formula=
     grid, dtype = Grid.of(region, rows, columns), np.dtype(data_type or TYPES[value])
     otherwise = {"count": -1 if isinstance(limit, Auto) else limit, "smooth": math.inf, "distance": 0}[value]
     return RenderJob(
-        (View(grid.re, grid.im, grid.width, grid.height, oriented(region.get("rotation", 0), grid.mirror)),),
+        (
+            View(
+                grid.re,
+                grid.im,
+                grid.width,
+                grid.height,
+                oriented(region.get("rotation", 0), grid.mirror, grid.stretch, region.get("stretchAngle", 0)),
+            ),
+        ),
         rows,
         columns,
         value,

@@ -1,9 +1,12 @@
 """Where plain arithmetic gives out, and a view needs a reference orbit."""
 
+import itertools
 import math
 from functools import lru_cache
 from typing import NamedTuple
 
+from tilebrot_gpu.formulas.evaluate import evaluate
+from tilebrot_gpu.formulas.program import Program
 from tilebrot_gpu.job import Formula
 from tilebrot_gpu.view import View
 
@@ -29,11 +32,12 @@ class _CriticalOrbit(NamedTuple):
 
 
 def needs_reference(view: View, rows: int, columns: int, formula: Formula, pairs: bool) -> bool:
-    spacing, power = float(view.spacing), formula.program.power
+    program = formula.program
+    spacing, power = float(view.spacing), program.power
     finest = (FINEST_IN_PAIRS if pairs else FINEST_IN_DOUBLES) * power / 2
     if formula.julia is not None:
         # Here a rounding is no move of the pixel's constant, but one of its orbit.
-        critical = _critical_orbit(complex(*map(float, formula.julia)), power, formula.escape_radius)
+        critical = _worst_critical_orbit(complex(*map(float, formula.julia)), program, formula.escape_radius)
         if critical.creeps and any(SIMPLE_DENOMINATOR % part.denominator for part in formula.julia):
             return True
         # Near 0 and its preimages, a step shrinks the allowance to its own size to the power. Above this spacing
@@ -47,10 +51,17 @@ def needs_reference(view: View, rows: int, columns: int, formula: Formula, pairs
 
 
 @lru_cache(maxsize=256)
-def _critical_orbit(constant: complex, power: int, radius: float) -> _CriticalOrbit:
+def _worst_critical_orbit(constant: complex, program: Program, radius: float) -> _CriticalOrbit:
+    """A hybrid has one for each step at which an orbit may pass 0."""
+    orbits = [_critical_orbit(constant, program, phase, radius) for phase in range(len(program.steps))]
+    return _CriticalOrbit._make(map(max, zip(*orbits, strict=True)))
+
+
+def _critical_orbit(constant: complex, program: Program, phase: int, radius: float) -> _CriticalOrbit:
     # `gain` enlarges an error in the first step, and `errors` sums what becomes of one in every step.
     z, gain, errors, most, lag = constant, 1.0, 1.0, 1.0, 1.0
     highest_gains = [0.0, 0.0]  # in each half of the trial
+    turns = itertools.islice(itertools.cycle(zip(program.steps, program.degrees, strict=True)), phase, None)
     for step in range(TRIAL_STEPS):
         size = abs(z)
         room = abs(size - radius) / radius  # on the radius itself, the least error changes the count
@@ -61,6 +72,7 @@ def _critical_orbit(constant: complex, power: int, radius: float) -> _CriticalOr
             return _CriticalOrbit(most, lag)
         half = 2 * step // TRIAL_STEPS
         highest_gains[half] = max(highest_gains[half], gain)
-        slope = power * size ** (power - 1)
-        gain, errors, z = gain * slope, errors * slope + 1, z**power + constant
+        words, degree = next(turns)
+        slope = degree * size ** (degree - 1)  # folds and turns change no lengths
+        gain, errors, z = gain * slope, errors * slope + 1, evaluate(words, z) + constant
     return _CriticalOrbit(most, lag, highest_gains[1] < highest_gains[0] / 8 or most > SLOW_LAPS)

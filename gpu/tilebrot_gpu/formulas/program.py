@@ -61,6 +61,19 @@ class Program(NamedTuple):
         return max(self.degrees)
 
     @property
+    def multiplications(self) -> float:
+        """About how many complex ones a step takes."""
+        operations = [operation for step in self.steps for operation in step]
+        squarings = sum(operation.exponent.bit_length() - 1 for operation in operations if operation.word == "pow")
+        return (squarings + sum(operation.word in ("mul", "rot") for operation in operations)) / len(self.steps)
+
+    @property
+    def keeps_angles(self) -> bool:
+        """Whether every step surely does, as all do but those that multiply a value by its reflection."""
+        kinds = [{operation.word for operation in step} for step in self.steps]
+        return not any("mul" in words and words & {*FOLDS, "negx", "negy"} for words in kinds)
+
+    @property
     def plain(self) -> bool:
         """Whether it is z^power + c, which has faster loops than formulas with folds, turns or several steps."""
         return len(self.steps) == len(self.steps[0]) == 1

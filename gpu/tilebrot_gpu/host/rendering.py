@@ -105,12 +105,13 @@ class Rendering:
             (view, matrix, _), pieces = drawn[first].place, drawn[first : first + bands]
             samples = sum(each.place.cut.samples.columns * each.place.cut.samples.rows for each in pieces)
             undecided = sum(each.undecided_pixels for each in pieces) * job.antialias**2 / samples
-            if matrix.formula.program.plain and auto_limit.worth_scouting(limit, undecided, ceiling):
-                scouts = probes.scouts_of(job, view, matrix.formula, min(auto_limit.SCOUTED_RUNG, ceiling))
+            scouted = auto_limit.scouting_limit(matrix.formula.program, ceiling)
+            if auto_limit.worth_scouting(limit, undecided, scouted):
+                scouts = probes.scouts_of(job, view, matrix.formula, scouted)
                 with suppress(RefusedError):  # the budget cannot hold their orbit
                     found = await self._draw(scouts, [matrix] * len(scouts.views), bytes)
                     escapes = probes.escapes_in([each.encoded for each in found])
-                    limit = max(limit, auto_limit.scouted_rung(escapes, probes.SCOUTS, ceiling))
+                    limit = max(limit, auto_limit.scouted_rung(escapes, probes.SCOUTS, scouted))
         return limit
 
     async def _raise(self, job: RenderJob, drawn: list[_Drawn[T]], encode: Encode[T], limit: int) -> None:
@@ -205,7 +206,7 @@ class Rendering:
         origin = view.moved(*part.origin) if any(part.origin) else view
         grid = piece_structs.grid(origin, formula, job.antialias, part.samples, reference, self._pairs)
         return Piece(
-            description=grid + piece_structs.paint(job, view.basis) + part.frame,
+            description=grid + piece_structs.paint(job) + part.frame,
             element_bytes=part.element_bytes,
             band_bytes=part.band_bytes,
             variant=variant_of(formula, reference is not None, job.derivative),

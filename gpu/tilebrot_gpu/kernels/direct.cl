@@ -1,16 +1,15 @@
-// The direct loop: z = z^POWER + c on the samples' own points.
+// The direct loop: the formula on the samples' own points.
 //
 // A work-item owns a block of samples (one, on a GPU) and keeps those still running packed in a swarm. They advance
-// together, BURST unchecked steps at a time and GROUPS vectors at once, which hides the latency of the arithmetic.
+// together, BURST unchecked cycles at a time and GROUPS vectors at once, which hides the latency of the arithmetic.
 // One that has escaped is set aside as it was before the burst, to be replayed with checks, and the last of the swarm
 // takes its place. So lanes stay full however ragged the counts are.
 #include "direct_swarm.h"
-#include "finish.h"
 
 typedef struct {
     real1 x, y, mark_x, mark_y;
 #if DERIVATIVE
-    coarse1 dx, dy;
+    part1 derivative[PARTS];
 #endif
 } State;
 
@@ -19,24 +18,19 @@ typedef struct {
     global Outcome *outcomes;
     global Slope *slopes;
     global State *states;
-    real escape_norm;
-    coarse1 seed, tolerance;
+    coarse1 tolerance;
     uint count; // iterations that the swarm has behind it
     ulong steps;
 } Run;
 
 // Long orbits take two bursts between checks, since replaying is then a small part of their cost.
-INLINE int bursts_a_check(const Run *run) { return BURST != 1 && run->count >= 256 ? 2 : 1; }
+INLINE int bursts_a_check(const Run *run) { return run->count >= 256 * PHASES ? 2 : 1; }
 
-INLINE void advance(Complex *z, const Complex *c, CoarseComplex *derivative, const int steps, coarse1 seed)
+INLINE void advance(Orbit *orbit, const Complex *c, const int cycles, global const Grid *grid)
 {
-    const int stride = DERIVATIVE || steps == 1 ? 1 : 2;
-    UNROLLED for (int step = 0; step < steps; step += stride) {
-        EACH_GROUP {
-            derivative[group] = derived(complex_rounded(z[group]), derivative[group], seed);
-            z[group] = stride == 2 ? stepped_twice(z[group], c[group]) : stepped(z[group], c[group]);
-        }
-    }
+    const int stride = FOLDED || DERIVATIVE || MAY_RETURN || cycles == 1 ? 1 : 2;
+    UNROLLED for (int cycle = 0; cycle < cycles; cycle += stride)
+        EACH_GROUP orbit[group] = advanced(orbit[group], c[group], stride, grid);
 }
 
 // Stores the first `lanes` lanes at their samples.
@@ -56,35 +50,31 @@ INLINE void hand_on(Finish result, ints counts, const uint *samples, int lanes, 
     }
 }
 
-// Finds by bisection the step of their last burst at which the escapees left, and hands them on.
+// Finds by bisection the cycle of their last burst in which the escapees left, and hands them on.
 static void replay(Escapees *escapees, Run *run)
 {
     LOAD_ORBITS(escapees, 0)
     mask began_within[GROUPS], steps[GROUPS];
     EACH_GROUP {
-        began_within[group] = below(norm(z[group]), run->escape_norm);
+        began_within[group] = within_radius(orbit[group].z, run->grid);
         steps[group] = began_within[group] & 1;
     }
     UNROLLED for (int halvings = 0; BURST >> halvings; halvings++) {
         if (!halvings && bursts_a_check(run) == 1) continue;
-        Complex ahead[GROUPS];
-        CoarseComplex slope[GROUPS];
-        EACH_GROUP ahead[group] = z[group], slope[group] = derivative[group];
-        advance(ahead, c, slope, BURST >> halvings, run->seed);
+        Orbit ahead[GROUPS];
+        EACH_GROUP ahead[group] = orbit[group];
+        advance(ahead, c, BURST >> halvings, run->grid);
         EACH_GROUP {
-            mask stays = below(norm(ahead[group]), run->escape_norm);
-            z[group] = complex_either(stays, ahead[group], z[group]);
-            derivative[group] = coarse_either(stays, slope[group], derivative[group]);
-            steps[group] += stays ? (mask)(BURST >> halvings) : 0;
+            mask stays = within_radius(ahead[group].z, run->grid) & began_within[group];
+            orbit[group] = orbit_either(stays, ahead[group], orbit[group]);
+            steps[group] += stays ? (mask)((BURST >> halvings) * PHASES) : 0;
         }
     }
     EACH_GROUP {
-        CoarseComplex last = complex_rounded(z[group]), slope = derivative[group];
-        Escape escape = last_step(last, complex_rounded(c[group]), slope, run->seed);
-        escape = unless_outside(to_ints(began_within[group]), escape, last, slope);
         int first = SLOT(group * LANES);
-        hand_on(finish(escape, run->grid), load_lanes(escapees->count + first) + to_ints(steps[group]),
-                escapees->sample + first, escapees->size - first, run->outcomes, run->slopes);
+        ints counts = load_lanes(escapees->count + first) + to_ints(steps[group]);
+        Finish result = escape_of(orbit[group], c[group], began_within[group], &counts, run->grid);
+        hand_on(result, counts, escapees->sample + first, escapees->size - first, run->outcomes, run->slopes);
     }
     escapees->size = 0;
 }
@@ -122,7 +112,7 @@ INLINE void leave_together(Swarm *swarm, int first, Run *run)
 
 INLINE mask in_cardioid_or_bulb(Complex c)
 {
-    if (POWER != 2 || JULIA) return 0;
+    if (POWER != 2 || JULIA || FOLDED) return 0;
     Complex from_cusp = {sum(c.x, exactly(-0.25f)), c.y}, from_bulb = {sum(c.x, exactly(1)), c.y};
     real q = norm(from_cusp);
     return below(product(q, sum(q, from_cusp.x)), scaled(product(c.y, c.y), 0.25f))
@@ -152,15 +142,15 @@ INLINE void enlist(Swarm *swarm, uint column, uint row, bool resumed, Escapees *
             swarm->x[place] = state.x, swarm->mark_x[place] = state.mark_x;
             swarm->y[place] = state.y, swarm->mark_y[place] = state.mark_y;
 #if DERIVATIVE
-            swarm->dx[place] = state.dx, swarm->dy[place] = state.dy;
+            EACH_PART swarm->derivative[each_part][place] = state.derivative[each_part];
 #endif
             run->count = as_uint(run->outcomes[sample + lane].fraction);
         }
     } else {
-        put(swarm, first, point, (CoarseComplex){grid->pixel, 0});
+        put(swarm, first, first_orbit(point, grid));
         store_real(point.x, swarm->mark_x + SLOT(first));
         store_real(point.y, swarm->mark_y + SLOT(first));
-        uint outside = present & ~lane_bits(below(norm(point), run->escape_norm));
+        uint outside = present & ~lane_bits(within_radius(point, grid));
         uint inside = present & lane_bits(in_cardioid_or_bulb(point));
         set_aside(swarm, outside, first, escapees, run);
         settle_inside(swarm, inside, first, run);
@@ -174,11 +164,11 @@ INLINE void burst(Swarm *swarm, int first, Escapees *escapees, Run *run)
 {
     LOAD_ORBITS(swarm, first)
     // Mesa's compiler aborts on a do-while loop after this pragma.
-    _Pragma("unroll 1") for (int left = bursts_a_check(run); left; left--) advance(z, c, derivative, BURST, run->seed);
+    _Pragma("unroll 1") for (int left = bursts_a_check(run); left; left--) advance(orbit, c, BURST, run->grid);
     mask within_flags = 0, returned_flags = 0;
     EACH_GROUP {
-        real from_mark = difference(z[group].x, load_real(swarm->mark_x + SLOT(first + group * LANES)));
-        within_flags |= lane_flags(below(norm(z[group]), run->escape_norm), group * LANES);
+        real from_mark = difference(orbit[group].z.x, load_real(swarm->mark_x + SLOT(first + group * LANES)));
+        within_flags |= lane_flags(within_radius(orbit[group].z, run->grid), group * LANES);
         returned_flags |= lane_flags(fabs(rounded(from_mark)) < run->tolerance, group * LANES);
     }
     uint within = merged_flags(within_flags), returned = merged_flags(returned_flags);
@@ -188,7 +178,7 @@ INLINE void burst(Swarm *swarm, int first, Escapees *escapees, Run *run)
         return;
     }
     set_aside(swarm, escaped, first, escapees, run);
-    EACH_GROUP put(swarm, first + group * LANES, z[group], derivative[group]);
+    EACH_GROUP put(swarm, first + group * LANES, orbit[group]);
     for (returned &= present & within; returned; returned ^= highest_bit(returned)) {
         int index = SLOT(first + highest_lane(returned));
         if (fabs(gap(swarm->y[index], swarm->mark_y[index])) < run->tolerance) inside |= highest_bit(returned);
@@ -202,12 +192,11 @@ INLINE void suspend(const Swarm *swarm, Run *run)
     for (int each = 0; each < swarm->size; each++) {
         int index = SLOT(each);
         run->outcomes[swarm->sample[index]] = (Outcome){UNFINISHED, as_float(run->count)};
-        run->states[swarm->sample[index]] = (State){
-            swarm->x[index], swarm->y[index], swarm->mark_x[index], swarm->mark_y[index],
+        State state = {swarm->x[index], swarm->y[index], swarm->mark_x[index], swarm->mark_y[index]};
 #if DERIVATIVE
-            swarm->dx[index], swarm->dy[index],
+        EACH_PART state.derivative[each_part] = swarm->derivative[each_part][index];
 #endif
-        };
+        run->states[swarm->sample[index]] = state;
     }
 }
 
@@ -223,8 +212,6 @@ KERNEL_BODY void iterate_block(global Piece *piece, global ulong *memory, uint b
         place_of(Outcome, memory, piece->slice.outcomes),
         place_of(Slope, memory, piece->slice.slopes),
         place_of(State, memory, piece->slice.states),
-        spread(grid->escape_norm),
-        JULIA ? 0 : grid->pixel,
         // A return this close is exact for some c within a thousandth of a pixel. The cap keeps out the slow channels
         // beside cusps, where an orbit creeps for millions of steps; in a Julia set no move of the point would help.
         fmin(grid->pixel / 1024, JULIA ? (PAIRS ? 1e-13f : 1e-14f) : 1e-12f),
@@ -243,13 +230,13 @@ KERNEL_BODY void iterate_block(global Piece *piece, global ulong *memory, uint b
 
     uint limit = piece->slice.limit, until = min(limit, run.count + piece->slice.steps);
     while (swarm.size && run.count < until) {
-        uint steps = bursts_a_check(&run) * BURST;
+        uint steps = bursts_a_check(&run) * BURST * PHASES;
         run.steps += swarm.size * steps;
         // Backwards, so that whichever sample fills a gap has had its burst.
         for (int first = SLOT((swarm.size - 1) / WIDTH * WIDTH); first >= 0; first -= WIDTH)
             burst(&swarm, first, &escapees, &run);
         run.count += steps;
-        if (!(run.count & (run.count - 1))) move_marks(&swarm);
+        if (popcount(run.count / PHASES) == 1) move_marks(&swarm);
     }
     if (escapees.size) replay(&escapees, &run);
     suspend(&swarm, &run);

@@ -1,6 +1,6 @@
 // The lists of samples that a work-item of the direct loop keeps, laid out so that vectors load from them.
 #pragma once
-#include "complex.h"
+#include "direct_steps.h"
 
 #define WIDTH (LANES * GROUPS)
 #define BLOCK (BLOCK_COLUMNS * BLOCK_ROWS)
@@ -13,47 +13,41 @@
 #define SLOT(index) (index)
 #endif
 
-#define ORBITS(room) real1 x[room], y[room], c_x[room], c_y[room]; coarse1 dx[room], dy[room]; uint sample[room]
+#define ORBITS(room) \
+    real1 x[room], y[room], c_x[room], c_y[room]; part1 derivative[PARTS][DERIVATIVE ? room : 1]; uint sample[room]
 
 // Each sample has a mark, a value from earlier in its orbit. Coming back to it shows a cycle.
 typedef struct { ORBITS(ROOM); real1 mark_x[ROOM], mark_y[ROOM]; int size; } Swarm;
 typedef struct { ORBITS(WIDTH); int count[WIDTH]; int size; } Escapees;
 
-#define z_at(list, index) ((Complex){load_real((list)->x + SLOT(index)), load_real((list)->y + SLOT(index))})
-#define c_at(list, index) ((Complex){load_real((list)->c_x + SLOT(index)), load_real((list)->c_y + SLOT(index))})
-#define derivative_at(list, index) \
-    ((CoarseComplex){load_lanes((list)->dx + SLOT(index)), load_lanes((list)->dy + SLOT(index))})
+#define complex_at(list, x, y, index) \
+    ((Complex){load_real((list)->x + SLOT(index)), load_real((list)->y + SLOT(index))})
 
-#define copy_orbit(from, index, to, place)                     \
-    do {                                                       \
-        (to)->x[SLOT(place)] = (from)->x[SLOT(index)];         \
-        (to)->y[SLOT(place)] = (from)->y[SLOT(index)];         \
-        (to)->c_x[SLOT(place)] = (from)->c_x[SLOT(index)];     \
-        (to)->c_y[SLOT(place)] = (from)->c_y[SLOT(index)];     \
-        (to)->sample[SLOT(place)] = (from)->sample[SLOT(index)]; \
-        if (DERIVATIVE) {                                      \
-            (to)->dx[SLOT(place)] = (from)->dx[SLOT(index)];   \
-            (to)->dy[SLOT(place)] = (from)->dy[SLOT(index)];   \
-        }                                                      \
+#define copy_orbit(from, index, to, place)                                                           \
+    do {                                                                                             \
+        (to)->x[SLOT(place)] = (from)->x[SLOT(index)];                                               \
+        (to)->y[SLOT(place)] = (from)->y[SLOT(index)];                                               \
+        (to)->c_x[SLOT(place)] = (from)->c_x[SLOT(index)];                                           \
+        (to)->c_y[SLOT(place)] = (from)->c_y[SLOT(index)];                                           \
+        (to)->sample[SLOT(place)] = (from)->sample[SLOT(index)];                                     \
+        EACH_PART (to)->derivative[each_part][SLOT(place)] = (from)->derivative[each_part][SLOT(index)]; \
     } while (0)
 
-INLINE void put(Swarm *swarm, int index, Complex z, CoarseComplex derivative)
+INLINE void put(Swarm *swarm, int index, Orbit orbit)
 {
-    store_real(z.x, swarm->x + SLOT(index));
-    store_real(z.y, swarm->y + SLOT(index));
-    if (DERIVATIVE) {
-        store_lanes(derivative.x, swarm->dx + SLOT(index));
-        store_lanes(derivative.y, swarm->dy + SLOT(index));
-    }
+    store_real(orbit.z.x, swarm->x + SLOT(index));
+    store_real(orbit.z.y, swarm->y + SLOT(index));
+    EACH_PART store_part(orbit.derivative[each_part], swarm->derivative[each_part] + SLOT(index));
 }
 
-#define LOAD_ORBITS(list, first)                                                  \
-    Complex z[GROUPS], c[GROUPS];                                                 \
-    CoarseComplex derivative[GROUPS];                                             \
-    EACH_GROUP {                                                                  \
-        z[group] = z_at(list, (first) + group * LANES);                           \
-        c[group] = c_at(list, (first) + group * LANES);                           \
-        derivative[group] = derivative_at(list, (first) + group * LANES);         \
+#define LOAD_ORBITS(list, first)                                                                     \
+    Orbit orbit[GROUPS];                                                                             \
+    Complex c[GROUPS];                                                                               \
+    EACH_GROUP {                                                                                     \
+        int index = (first) + group * LANES;                                                         \
+        orbit[group] = (Orbit){complex_at(list, x, y, index)};                                       \
+        c[group] = complex_at(list, c_x, c_y, index);                                                \
+        EACH_PART orbit[group].derivative[each_part] = load_part((list)->derivative[each_part] + SLOT(index)); \
     }
 
 INLINE void move_sample(Swarm *swarm, int from, int to)

@@ -17,6 +17,16 @@ INLINE coarse1 power_of_two(int exponent)
 
 INLINE floats powers_of_two(ints exponents) { return floats_of_bits(clamp(exponents + 127, 0, 254) << 23); }
 
+// The same for each lane, over the whole range of a coarse number.
+INLINE coarse coarse_powers(ints exponents)
+{
+#if PAIRS
+    return powers_of_two(exponents);
+#else
+    return WIDE(as_double)(WIDE(convert_long)(clamp(exponents + 1023, 0, 2046)) << 52);
+#endif
+}
+
 // A size is the bits of a float that is not negative. Sizes compare as ints do, and are nearly logarithms.
 INLINE ints size_of(CoarseComplex a)
 {

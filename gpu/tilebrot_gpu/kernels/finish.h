@@ -46,24 +46,44 @@ INLINE Escape unless_outside(ints began_within, Escape stepped, CoarseComplex z,
     };
 }
 
-// `escape.z` must lie between 1e-18 and 1e18 in size.
-INLINE Finish finish(Escape escape, global const Grid *grid)
+typedef struct { floats x, y; } FloatComplex;
+
+INLINE FloatComplex in_floats(CoarseComplex a) { return (FloatComplex){to_floats(a.x), to_floats(a.y)}; }
+
+// `right` and `up` are the derivatives of z by a move of one pixel. Each is times 2 to the power of its scale, and z
+// must lie between 1e-18 and 1e18 in size. `degree` is that of the last step.
+INLINE Finish finish_from(FloatComplex z, FloatComplex right, FloatComplex up, floats z_scale, floats derivative_scale,
+                          floats degree, global const Grid *grid)
 {
-    floats x = to_floats(escape.z.x), y = to_floats(escape.z.y), z_norm = x * x + y * y;
-    floats log_size = 0.5f * quick_log2(z_norm) + escape.z_scale;
+    floats z_norm = z.x * z.x + z.y * z.y, log_size = 0.5f * quick_log2(z_norm) + z_scale;
     floats log_radius = 0.5f * quick_log2(to_floats(rounded(spread(grid->escape_norm))));
-    Finish result = {1 - quick_log2(log_size / log_radius) / quick_log2((floats)POWER), 0, 0};
+    Finish result = {1 - quick_log2(log_size / log_radius) / quick_log2(degree), 0, 0};
 #if DERIVATIVE
-    floats dx = to_floats(escape.derivative.x), dy = to_floats(escape.derivative.y);
-    floats size = fabs(dx) + fabs(dy);
+    // The gradient of |z| in the picture, over the derivatives' size so that its square stays within a float.
+    floats size = fabs(right.x) + fabs(right.y) + fabs(up.x) + fabs(up.y), z_length = sqrt(z_norm);
     ints overflowed = !(size < 1e37f), flat = size < 1e-37f, usable = !(overflowed | flat);
-    dx = usable ? dx / size : 1;
-    dy = usable ? dy / size : 0;
-    floats z_length = sqrt(z_norm), length = sqrt(dx * dx + dy * dy);
+    floats x = z.x / z_length, y = z.y / z_length;
+    floats rightward = usable ? (x * right.x + y * right.y) / size : 1;
+    floats upward = usable ? (x * up.x + y * up.y) / size : 0;
+    floats length = sqrt(fmax(rightward * rightward + upward * upward, 1e-30f));
     floats log_distance = quick_log2(z_length * M_LN2_F * log_size / length) - quick_log2(size);
-    result.log_distance = overflowed ? -1e9f : flat ? 1e9f : log_distance + (escape.z_scale - escape.derivative_scale);
-    floats unit = 32766 / (z_length * length);
-    result.normal = (to_ints((x * dx + y * dy) * unit) & 0xFFFF) | to_ints((y * dx - x * dy) * unit) << 16;
+    result.log_distance = overflowed ? -1e9f : flat ? 1e9f : log_distance + (z_scale - derivative_scale);
+    result.normal = (to_ints(rightward * (32766 / length)) & 0xFFFF) | to_ints(upward * (32766 / length)) << 16;
 #endif
     return result;
+}
+
+// The derivative by a move of one pixel along `unit`, from that by a move of `grid->pixel` along the real axis.
+INLINE FloatComplex along(FloatComplex derivative, global const real1 *unit, global const Grid *grid)
+{
+    float x = (float)rounded1(unit[0]) / grid->pixel, y = (float)rounded1(unit[1]) / grid->pixel;
+    return (FloatComplex){derivative.x * x - derivative.y * y, derivative.x * y + derivative.y * x};
+}
+
+// For a plain power.
+INLINE Finish finish(Escape escape, global const Grid *grid)
+{
+    FloatComplex derivative = in_floats(escape.derivative);
+    FloatComplex right = along(derivative, grid->unit_right, grid), up = along(derivative, grid->unit_up, grid);
+    return finish_from(in_floats(escape.z), right, up, escape.z_scale, escape.derivative_scale, POWER, grid);
 }

@@ -25,18 +25,17 @@ INLINE CoarseComplex coarse_raised(CoarseComplex z, const int exponent)
     return power;
 }
 
-INLINE Complex stepped(Complex z, Complex c)
+INLINE Complex raised_plus(Complex z, const int exponent, Complex c)
 {
-#if POWER % 2
-    return complex_product_plus(raised(z, POWER - 1), z, c);
-#else
-    Complex root = raised(z, POWER / 2);
+    if (exponent % 2) return complex_product_plus(raised(z, exponent - 1), z, c);
+    Complex root = raised(z, exponent / 2);
     return (Complex){
         product_plus(root.x, root.x, product_plus(negated(root.y), root.y, c.x)),
         product_plus(root.x, twice(root.y), c.y),
     };
-#endif
 }
+
+INLINE Complex stepped(Complex z, Complex c) { return raised_plus(z, POWER, c); }
 
 // Two steps, bit for bit. Where adding costs as much as multiplying, the first leaves y halved, which makes
 // seven operations of eight.

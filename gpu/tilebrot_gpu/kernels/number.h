@@ -28,6 +28,7 @@ INLINE real negated(real a) { return (real){-a.high, -a.low}; }
 INLINE real scaled(real a, coarse power_of_two) { return (real){a.high * power_of_two, a.low * power_of_two}; }
 INLINE real twice(real a) { return (real){a.high + a.high, a.low + a.low}; }
 INLINE real either(mask first, real a, real b) { return (real){first ? a.high : b.high, first ? a.low : b.low}; }
+INLINE real absolute(real a) { return either(a.high < 0, negated(a), a); }
 INLINE mask below(real a, real b) { return (a.high - b.high) + (a.low - b.low) < 0; }
 
 INLINE real renormalised(coarse high, coarse low)
@@ -100,6 +101,7 @@ INLINE real negated(real a) { return -a; }
 INLINE real scaled(real a, coarse power_of_two) { return a * power_of_two; }
 INLINE real twice(real a) { return a + a; }
 INLINE real either(mask first, real a, real b) { return first ? a : b; }
+INLINE real absolute(real a) { return fabs(a); }
 INLINE mask below(real a, real b) { return a < b; }
 INLINE real sum(real a, real b) { return a + b; }
 INLINE real product(real a, real b) { return a * b; }

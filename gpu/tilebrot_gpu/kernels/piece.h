@@ -2,14 +2,15 @@
 #pragma once
 #include "complex.h"
 
-// Where a piece's samples lie. In the perturbed loop `centre` is measured from the reference, and it, `right`,
-// `down` and `pixel` are in units of 2^exponent.
+// Where a piece's samples lie. In the perturbed loop `centre` is measured from the reference, and all lengths
+// in the picture are in units of 2^exponent.
 typedef struct {
     real1 centre[2], right[2], down[2];
+    real1 unit_right[2], unit_up[2]; // the moves of one pixel by which distances are measured
     real1 julia[2];
     real1 escape_norm;             // the escape radius, squared
     float first_column, first_row; // of the first sample, counted from the centre
-    float pixel;                   // the length of one pixel
+    float pixel;                   // the shortest that a move of one pixel can be
     int exponent;
     uint columns, rows;
 } Grid;
@@ -21,7 +22,7 @@ typedef struct {
     float cycles_an_iteration;
     uint phase;              // in units of 2^-32 cycles
     float shading_strength;
-    float light[2];  // the direction in the plane that relief is lit from
+    float light[2];  // the direction in the picture that relief is lit from
     uchar value, floating, mapping, shading, antialias;
 } Paint;
 
@@ -76,7 +77,7 @@ typedef struct __attribute__((aligned(8))) {
 // Only with -DDERIVATIVE=1, and only for samples that escape.
 typedef struct __attribute__((aligned(8))) {
     float log_distance; // log2 of the distance in pixels
-    int normal;         // the unit vector that points away from the set: x and y as signed 16-bit fractions
+    int normal;         // the unit vector that points away from the set, rightward and upward, as signed 16-bit fractions
 } Slope;
 
 #define place_of(type, memory, start) ((global type *)((memory) + (start)))

@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 
+from tilebrot_gpu.formulas.program import Program
+
 FIRST_RUNG = 1024
 CLIMB = 4
 STEPS_A_SAMPLE = 2**15  # the budget of executed steps, on average
@@ -10,6 +12,9 @@ FIRST_REACH = 2**16  # of the first reference orbit that is asked for
 LONG_ORBIT = 2**22
 ORBIT_STEPS_A_HALVING = 2**13
 SCOUTED_RUNG = 2**20  # how far scouts go when the budget has ended a climb
+SCOUTED_RUNG_WITH_FOLDS = 2**16  # there most scouts are in bounded chaos, and take every step
+STEPS_BEFORE_STALL = 4096
+STALLED_SHARE = 1 / 8
 LATE_SHARE = 1 / 400  # of a picture: so much may stay black though it would escape by then
 
 
@@ -22,6 +27,14 @@ def exhausted(samples: int, steps: int, longest: int) -> bool:
     return steps >= samples * STEPS_A_SAMPLE or longest >= STEPS_ON_ONE_SAMPLE
 
 
+def stalled(samples: int, undecided_before: int, undecided: int, longest: int) -> bool:
+    """Whether what is left looks like the bounded chaos of a folded set, which no limit decides: the last rung decided
+    a small share of it, and less than the rungs before.
+    """
+    decided = undecided_before - undecided
+    return longest >= STEPS_BEFORE_STALL and decided < min(undecided * STALLED_SHARE, samples - undecided_before)
+
+
 def worth_a_longer_orbit(limit: int, undecided: float, depth: int) -> bool:
     """An orbit's steps are slow and cannot be skipped. So a long one is not made for the last hundredth of the samples,
     nor out of all proportion to the depth in halvings, as it would be at a cusp, where no orbit is long enough.
@@ -29,18 +42,22 @@ def worth_a_longer_orbit(limit: int, undecided: float, depth: int) -> bool:
     return limit < LONG_ORBIT or (undecided > 0.01 and limit < depth * ORBIT_STEPS_A_HALVING)
 
 
-def worth_scouting(limit: int, undecided: float, ceiling: int) -> bool:
+def scouting_limit(program: Program, ceiling: int) -> int:
+    return min(SCOUTED_RUNG if program.plain else SCOUTED_RUNG_WITH_FOLDS, ceiling)
+
+
+def worth_scouting(limit: int, undecided: float, scouted: int) -> bool:
     """Slow interior and late escapes look alike when the budget ends. A few scouts tell them apart at little cost."""
-    return limit < min(SCOUTED_RUNG, ceiling) and undecided > LATE_SHARE
+    return limit < scouted and undecided > LATE_SHARE
 
 
-def scouted_rung(escapes: Sequence[int], scouts: int, ceiling: int) -> int:
+def scouted_rung(escapes: Sequence[int], scouts: int, scouted: int) -> int:
     """The first rung that too few scouts escape after. `escapes` are the counts of those that did, least first."""
     needed = escapes[: max(len(escapes) - int(scouts * LATE_SHARE), 0)]
     rung = FIRST_RUNG
     while needed and rung <= needed[-1]:
         rung *= CLIMB
-    return min(rung, SCOUTED_RUNG, ceiling)
+    return min(rung, scouted)
 
 
 def highest_rung(reach: int, ceiling: int) -> int:

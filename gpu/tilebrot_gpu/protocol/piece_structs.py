@@ -11,7 +11,7 @@ from gmpy2 import mpq
 from tilebrot_gpu.deep.stored import Reference
 from tilebrot_gpu.job import Border, Coloring, Curve, Formula, RenderJob, Shading, Value
 from tilebrot_gpu.structs import Struct, as_pair
-from tilebrot_gpu.view import Basis, View
+from tilebrot_gpu.view import View
 
 GRID, PAINT, FRAME, SLICE, TALLY = (Struct("piece.h", name) for name in ("Grid", "Paint", "Frame", "Slice", "Tally"))
 NOTHING_TO_ITERATE = bytes(GRID.size + PAINT.size)
@@ -67,7 +67,9 @@ def grid(
     a, b, c, d = map(float, view.basis)
     right, down = width / antialias, -height / antialias
     julia_re, julia_im = map(float, formula.julia or (0, 0))
+    side = min(width, height)  # by which oblong pixels measure distances
     reals = [re, im, a * right, c * right, b * down, d * down, julia_re, julia_im, formula.escape_radius**2]
+    reals += a * side, c * side, b * side, d * side
     if pairs:
         reals = [*map(as_pair, reals)]
     return GRID.pack(
@@ -76,21 +78,22 @@ def grid(
         down=reals[4:6],
         julia=reals[6:8],
         escape_norm=reals[8],
+        unit_right=reals[9:11],
+        unit_up=reals[11:13],
         first_column=samples.first_column,
         first_row=samples.first_row,
-        pixel=min(width, height) * view.basis.scales[0],
+        pixel=side * view.basis.scales[0],
         exponent=exponent,
         columns=samples.columns,
         rows=samples.rows,
     )
 
 
-def paint(job: RenderJob, basis: Basis) -> bytes:
+def paint(job: RenderJob) -> bytes:
     coloring = job.coloring or NO_COLORING
     assert not isinstance(coloring.mapping, str)
     mapping, ramp = _mapping(coloring.mapping, coloring.offset)
     light = cmath.rect(1, math.radians(coloring.light_angle))
-    a, b, c, d = map(float, basis)
     return PAINT.pack(
         inside=int.from_bytes(job.inside, "little"),
         undecided=int.from_bytes(job.undecided or job.inside, "little"),
@@ -98,7 +101,7 @@ def paint(job: RenderJob, basis: Basis) -> bytes:
         cycles_an_iteration=ramp.cycles_an_iteration,
         phase=ramp.phase,
         shading_strength=coloring.shading_strength,
-        light=(a * light.real + b * light.imag, c * light.real + d * light.imag),
+        light=(light.real, light.imag),
         value=get_args(Value).index(job.value),
         floating=job.data_type.startswith("float"),
         mapping=mapping,

@@ -15,13 +15,15 @@ class Variant(NamedTuple):
     program: Program = MANDELBROT
     julia: bool = False
     derivative: bool = False
-    may_return: bool = False  # a Julia constant so large that z can leave the radius and come back within it
+    may_return: bool = False  # c is so large that z can leave the radius and come back within it
 
 
 @lru_cache(maxsize=256)
 def variant_of(formula: Formula, perturbed: bool, derivative: bool) -> Variant:
     program, julia, radius = formula
-    if not program.plain:
-        raise RefusedError("formula", "has no kernel; only z^power + c has")
-    may_return = julia is not None and abs(complex(*map(float, julia))) > radius ** min(program.degrees) - radius
+    if perturbed and not program.plain:
+        raise RefusedError("formula", "has no kernel for deep views; only z^power + c has")
+    # A turn's factor is rounded, so it may shrink z a little.
+    least_next = radius ** min(program.degrees) * (1 if program.plain else 0.999)
+    may_return = (radius if julia is None else abs(complex(*map(float, julia)))) > least_next - radius
     return Variant(perturbed, program, julia is not None, derivative, may_return)

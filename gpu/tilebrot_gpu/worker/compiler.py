@@ -17,7 +17,7 @@ BUILD_OPTIONS = ["-cl-denorms-are-zero", "-w"]  # some CPUs take a hundred times
 warnings.filterwarnings("ignore", category=cl.CompilerWarning)  # Intel's build log is never empty
 
 
-def build(context: cl.Context, file: Path, macros: Mapping[str, int], cache_dir: Path) -> cl.Program:
+def build(context: cl.Context, file: Path, macros: Mapping[str, int | str], cache_dir: Path) -> cl.Program:
     (device,) = context.devices
     drivers.restore_scratch()
     source = assemble(file, macros)

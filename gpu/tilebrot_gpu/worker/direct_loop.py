@@ -8,18 +8,22 @@ class DirectLoop(Loop):
     source = "direct.cl"
 
     def __init__(self, variant: Variant, hardware: Hardware) -> None:
+        program = variant.program
         if not hardware.vector_width:
-            lanes, groups, burst, self.block = 1, 1, 16 if hardware.pairs else 32, (1, 1)
+            lanes, groups, steps, self.block = 1, 1, 16 if hardware.pairs else 32, (1, 1)
         else:
             # Four groups spill some of AVX2's registers, and are the fastest there all the same.
-            plain = variant.program.power == 2 and not variant.derivative
-            lanes, groups, burst, self.block = 8, 1 if hardware.pairs else 4 if plain else 2, 16, (64, 32)
+            light = program.power == 2 and not variant.derivative and len(program.steps) <= 4
+            lanes, groups, steps, self.block = 8, 1 if hardware.pairs else 4 if light else 2, 16, (64, 32)
         self.macros = {
             "LANES": lanes,
             "GROUPS": groups,
-            "BURST": 1 if variant.may_return else burst,
+            "BURST": max(steps >> (len(program.steps) - 1).bit_length(), 1),  # in cycles, and a power of two
+            "MAY_RETURN": variant.may_return,
             "BLOCK_COLUMNS": self.block[0],
             "BLOCK_ROWS": self.block[1],
         }
-        self.state_bytes = 32 + (8 if hardware.pairs else 16) * variant.derivative
-        self.cost = (variant.program.power.bit_length() - 1) * (1 + 2 * variant.derivative) * (1 + 7 * hardware.pairs)
+        derivative_bytes = 32 if not program.plain else 8 if hardware.pairs else 16
+        self.state_bytes = 32 + derivative_bytes * variant.derivative
+        derivative_cost = (2 if program.plain else 4) * variant.derivative
+        self.cost = program.multiplications * (1 + derivative_cost) * (1 + 7 * hardware.pairs)

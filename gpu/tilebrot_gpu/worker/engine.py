@@ -9,6 +9,7 @@ import pyopencl as cl
 
 from tilebrot_gpu.devices.discovery import Device
 from tilebrot_gpu.errors import DeviceError
+from tilebrot_gpu.formulas.macros import macros_of
 from tilebrot_gpu.options import Options
 from tilebrot_gpu.protocol.variant import Variant
 from tilebrot_gpu.sources import KERNELS
@@ -44,17 +45,17 @@ class Engine:
         self.hardware = Hardware(max(self.handle.native_vector_width_float // 2, 2) if cpu else 0, pairs)
         self.lanes = device.compute_units * (32 if cpu else 256)  # fewer samples than this leave it partly idle
 
-    def build(self, file: Path, **macros: int) -> cl.Program:
+    def build(self, file: Path, **macros: int | str) -> cl.Program:
         return compiler.build(self.context, file, {"ON_CPU": self.device.type == "cpu", **macros}, self._cache_dir)
 
     def build_loop(self, variant: Variant) -> LoopKernel:
         loop = (PerturbedLoop if variant.perturbed else DirectLoop)(variant, self.hardware)
         program = self.build(
             KERNELS / loop.source,
-            POWER=variant.program.power,
             JULIA=variant.julia,
             DERIVATIVE=variant.derivative,
             PAIRS=self.hardware.pairs,
+            **macros_of(variant.program),
             **loop.macros,
         )
         steps_a_cycle = self.hardware.vector_width / 2 or 4

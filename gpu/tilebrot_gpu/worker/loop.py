@@ -22,7 +22,7 @@ class Loop(ABC):
     """A kernel `iterate(global Piece *pieces, global ulong *memory, ...)` that keeps the contract of piece.h."""
 
     source: str  # the file in kernels/
-    macros: Mapping[str, int]  # LANES and the loop's own; POWER, JULIA, DERIVATIVE and PAIRS are added to them
+    macros: Mapping[str, int]  # LANES and the loop's own; the variant's and PAIRS are added to them
     block: tuple[int, int]  # the columns and rows of samples that one work-item takes
     state_bytes: int  # to resume one sample: a multiple of 8
     cost: float  # a first guess at a step's time, against the plain direct loop's; launches correct it

@@ -56,6 +56,7 @@ class Task:
         self.resumed = False
         self.load = self.samples  # the samples that a launch must pay for
         self._steps_spent = 0
+        self._undecided = self.samples  # at the end of the rung before
 
     def table_row(self, palette: int) -> bytes:
         assert self.place is not None
@@ -85,6 +86,9 @@ class Task:
         if tally.running:
             return None
         exhausted = auto_limit.exhausted(self.samples, self._steps_spent, tally.longest)
+        if self.piece.variant and not self.piece.variant.program.plain:
+            exhausted |= auto_limit.stalled(self.samples, self._undecided, tally.unfinished, tally.longest)
+            self._undecided = tally.unfinished
         if tally.unfinished <= self._tolerated:
             settled = exhausted or tally.unfinished <= auto_limit.tolerated(self.samples)
             times = self._queue_seconds, self.kernel_seconds
