@@ -1,12 +1,13 @@
 """A poster beside the tile route, and a video beside its encoder alone and beside version 0.1.
 
-python -m benchmarks.offline [poster] [video] [--url URL] [--poster 40000x30000] [--video 1920x1080] [--from-span 4]
-    [--frames scaled rendered auto] [--release FOLDER --release-url URL]
+python -m benchmarks.offline [poster] [phases] [video] [--url URL] [--poster 40000x30000] [--video 1920x1080]
+    [--from-span 4] [--frames scaled rendered auto] [--release FOLDER --release-url URL]
 """
 
 import argparse
 import contextlib
 import itertools
+import json
 import math
 import random
 import subprocess
@@ -24,8 +25,11 @@ import httpx
 import psutil
 
 from benchmarks.harness import print_table, tilebrot, wrk
+from tilebrot.own_service import OwnService
+from tilebrot.posters.outputs import maker_for
 from tilebrot.renderer import Renderer
 from tilebrot.sender import Sender
+from tilebrot.spool import Spool
 from tilebrot_service import machine
 
 TILE = 256
@@ -53,10 +57,65 @@ def run_command(*arguments: object, module: str = "tilebrot_service", folder: Pa
     return Run(time.perf_counter() - started, peak)
 
 
+def poster_zoom(rows: int) -> int:
+    return max(0, math.ceil(math.log2(rows / TILE)))
+
+
+def poster_request(size: str) -> dict[str, Any]:
+    """Its pixels are those of one level of tiles."""
+    columns, rows = map(int, size.split("x"))
+    region = {"re": POSTER_CENTER.real, "im": POSTER_CENTER.imag, "span": rows * 4 / TILE / 2 ** poster_zoom(rows)}
+    return {"region": region, "descriptor": {"rows": rows, "columns": columns}, "maxIterations": POSTER_LIMIT}
+
+
+def measure_phases(folder: Path, size: str) -> None:
+    """Where a poster's time goes: the command as a whole, and then its steps, taken one by one in this process."""
+    request, table = poster_request(size), []
+    link = f"#{urlencode(request['region'])}&maxIterations={POSTER_LIMIT}"
+    run_command("render", link, "--size", "512x256", "-o", folder / "compiles-the-kernels.tif")
+    for result in folder / "poster.png", folder / "poster.tif":
+        command = run_command("render", link, "--size", size, "-o", result)
+        table.append(
+            (f"The command, as {result.suffix}: {result.stat().st_size / 1e6:,.0f} MB", f"{command.seconds:.2f}")
+        )
+        result.unlink()
+        table += poster_phases(request, result)
+        result.unlink()
+    print_table((size, "Seconds", "CPU of the client", "CPU of the service's processes"), table)
+
+
+def poster_phases(request: dict[str, Any], result: Path) -> list[tuple[str, ...]]:
+    table, before, started = [], {}, time.perf_counter()
+
+    def note(phase: str) -> None:
+        nonlocal started
+        seconds, spent = time.perf_counter() - started, []
+        for process in psutil.Process(), *psutil.Process().children(recursive=True):
+            total = sum(process.cpu_times()[:2])
+            spent.append(f"{total - before.get(process.pid, 0):.2f}")
+            before[process.pid] = total
+        table.append((phase, f"{seconds:.2f}", spent[0], " ".join(spent[1:])))
+        started = time.perf_counter()
+
+    note("")
+    service = OwnService()
+    with contextlib.closing(Sender(service)) as sender, Spool.open(result) as spool:
+        note("Starting the service")
+        Renderer(sender).check(request)
+        note("Its first pixel")
+        publish, spool.publish = spool.publish, lambda: note("The pieces")
+        maker_for(result)(Renderer(sender), request, spool, True)
+        publish()
+    note("Waiting for the disk")
+    service.stop()
+    note("Stopping the service")
+    return table[1:]
+
+
 def measure_poster(url: str, service: list[str], folder: Path, size: str, seconds: int) -> None:
     """The whole set, whose pixels are cheap, so that whatever the command adds to them shows."""
     columns, rows = map(int, size.split("x"))
-    zoom = max(0, math.ceil(math.log2(rows / TILE)))
+    zoom = poster_zoom(rows)
     pixel = 4 / TILE / 2**zoom
     left, top = (POSTER_CENTER.real + 2) / pixel - columns / 2, (2 - POSTER_CENTER.imag) / pixel - rows / 2
     across, down = (
@@ -76,10 +135,9 @@ def measure_poster(url: str, service: list[str], folder: Path, size: str, second
     tile_rate = wrk(url, paths, 32 * threads, seconds, threads).rate * TILE**2
 
     table = [("Tile route, PNG", "", f"{tile_rate / 1e6:,.0f}", "100%", "", "")]
-    place = f"#re={POSTER_CENTER.real}&im={POSTER_CENTER.imag}&span={rows * pixel}&maxIterations={POSTER_LIMIT}"
     for suffix in ("png", "tif"):
         result = folder / f"poster.{suffix}"
-        run = run_command("render", place, "--size", size, *service, "-o", result)
+        run = run_command("render", json.dumps(poster_request(size)), *service, "-o", result)
         rate = rows * columns / run.seconds
         megabytes = (f"{size_bytes / 1e6:,.0f}" for size_bytes in (run.peak_bytes, result.stat().st_size))
         table.append((result.name, f"{run.seconds:.1f}", f"{rate / 1e6:,.0f}", f"{rate / tile_rate:.0%}", *megabytes))
@@ -160,7 +218,7 @@ def measure_video(url: str, folder: Path, options: argparse.Namespace) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("parts", nargs="*", metavar="poster|video", help="by default, both")
+    parser.add_argument("parts", nargs="*", metavar="poster|phases|video", help="by default, the poster and the video")
     parser.add_argument("--url", help="a running service; by default, one is started, and the poster starts its own")
     parser.add_argument("--poster", default="40000x30000", metavar="WxH")
     parser.add_argument("--video", default="1920x1080", metavar="WxH")
@@ -175,8 +233,12 @@ def main() -> None:
         parser.error("--release and --release-url go together")
     parts = options.parts or ["poster", "video"]
     with contextlib.ExitStack() as stack:
-        url = options.url or stack.enter_context(tilebrot()).url
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
+        if "phases" in parts:
+            measure_phases(folder, options.poster)
+        if parts == ["phases"]:
+            return
+        url = options.url or stack.enter_context(tilebrot()).url
         if "poster" in parts:
             measure_poster(url, ["--url", url] if options.url else [], folder, options.poster, options.seconds)
         if "video" in parts:

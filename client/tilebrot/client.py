@@ -83,7 +83,11 @@ class Client:
             raise refusal("out", "must be a NumPy array that can be written")
         if out is not None and not render.colors:
             render.request["descriptor"].setdefault("dataType", out.dtype.name)
-        array, undecided = (out is None and render.at_once()) or self._in_pieces(render, out, progress)
+        if out is not None or not (rendered := render.at_once()):
+            with self._sender.branch() as sender:  # so that Ctrl-C or a failure stops all the pieces
+                render = ArrayRender(Renderer(sender), render.request)
+                rendered = self._in_pieces(render, out, progress)
+        array, undecided = rendered
         settled = without(render.request, "device", "localSize")
         if settled["format"] == "png":  # it names even the default palette, as the service's own pictures do
             settled = without(settled, "format", "value") | {"palette": png.request_in(render.sample)["palette"]}

@@ -1,6 +1,10 @@
 """Open connections to one service, through a proxy if the environment names one."""
 
+import contextlib
+import socket
 import urllib.request
+import weakref
+from typing import Any
 from urllib.parse import unquote
 
 import urllib3
@@ -28,6 +32,7 @@ class Connections:
             self._pool: urllib3.PoolManager = urllib3.ProxyManager(proxy.url, proxy_headers=login, maxsize=most)
         else:
             self._pool = urllib3.PoolManager(maxsize=most)
+        self._made = _watch(self._pool.connection_from_url(self.url))
 
     def exchange(self, path: str, body: bytes | None, media_type: str) -> tuple[urllib3.BaseHTTPResponse, bytes]:
         method, headers = ("GET", {}) if body is None else ("POST", {"content-type": media_type})
@@ -44,7 +49,25 @@ class Connections:
         return response, response.read()
 
     def close(self) -> None:
+        """Also ends the requests that are out, and so the service's work on them."""
+        for connection in self._made.valuerefs():
+            with contextlib.suppress(AttributeError, OSError):  # it has gone, or is not connected
+                connection().sock.shutdown(socket.SHUT_RDWR)  # type: ignore[union-attr]
         self._pool.clear()
+
+
+def _watch(pool: urllib3.HTTPConnectionPool) -> "weakref.WeakValueDictionary[int, Any]":
+    """The connections that a pool makes from now on. The pool itself knows only the idle ones."""
+    made: weakref.WeakValueDictionary[int, Any] = weakref.WeakValueDictionary()
+    kind = pool.ConnectionCls
+
+    def connect(*arguments: Any, **options: Any) -> Any:
+        connection = kind(*arguments, **options)
+        made[id(connection)] = connection
+        return connection
+
+    pool.ConnectionCls = connect  # type: ignore[assignment]
+    return made
 
 
 def _parsed(url: str) -> urllib3.util.Url:

@@ -44,16 +44,19 @@ class OwnService:
             stderr=subprocess.STDOUT,
             text=True,
             errors="replace",
-            start_new_session=True,  # Ctrl-C at a prompt or in a notebook ends one render, and not the service
+            # Ctrl-C at a prompt or in a notebook ends one render, and not the service.
+            process_group=0,
+            creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
         )
         self._output = _Output(self._process)
         self._output.start()
-        self.stop = weakref.finalize(self, _stop, self._process)
+        self.stop = weakref.finalize(self, _stop, self._process, self._output)
 
     @property
     def url(self) -> str:
         self._output.decided.wait()
         if self._output.url is None:
+            self.stop()
             cause = "".join(self._output.first_lines).strip().removeprefix("tilebrot: ")
             raise Error(f"the service did not start: {cause}")
         return self._output.url
@@ -68,11 +71,14 @@ class _Output(threading.Thread):
         self._lines = process.stdout
         self.first_lines: list[str] = []  # if it never gets ready, they say why
         self.url: str | None = None
+        self.wanted = True
         self.decided = threading.Event()
 
     def run(self) -> None:
         with self._lines:
             for line in self._lines:
+                if not self.wanted:
+                    continue
                 if self.url:
                     print(line, end="", file=sys.stderr)
                 elif READY in line:
@@ -84,12 +90,11 @@ class _Output(threading.Thread):
         self.decided.set()
 
 
-def _stop(process: "subprocess.Popen[str]") -> None:
+def _stop(process: "subprocess.Popen[str]", output: _Output) -> None:
+    """It has nobody to drain for, and its children clean up and follow it, so killing it only saves time."""
     assert process.stdin
+    output.wanted = False
+    process.kill()
+    process.wait()
     process.stdin.close()
-    process.terminate()
-    try:
-        process.wait(_STOP_SECONDS)
-    except subprocess.TimeoutExpired:
-        process.kill()
-        process.wait()
+    output.join(_STOP_SECONDS)  # which lasts until the last of the children has gone

@@ -14,7 +14,7 @@ from tilebrot.own_service import LONGEST_SIDE
 from tilebrot.parts import Request, Window, windowed, without
 from tilebrot.sender import Answer, Sender
 
-_SHARED_SIDE = 2**14  # a service's default limit
+_DEFAULT_SIDE = 2**14  # a service's limit, unless it was raised
 _SHARED_SAMPLES = 2**20  # a service that others use never lets a request of this size hold them up
 _OWN_SAMPLES = 2**23
 _MOST_SAMPLES_IN_A_ROW = 2**20
@@ -43,7 +43,7 @@ class Renderer:
 
     def __init__(self, sender: Sender) -> None:
         self.sender = sender
-        self._longest_side = LONGEST_SIDE if sender.own else _SHARED_SIDE
+        self._longest_side = LONGEST_SIDE  # until the service refuses one, since strips are best left whole
 
     def most_pixels(self, request: Request) -> int:
         """In one of the requests into which a large render is cut."""
@@ -87,7 +87,12 @@ class Renderer:
             except Error as error:
                 if part.pixels <= _LEAST_PIXELS or not asks_too_much(error):
                     raise
-                wanted += list(part.grid(math.ceil(part.rows / 2), math.ceil(part.columns / 2)))[::-1]
+                if error.errors and max(part.rows, part.columns) > _DEFAULT_SIDE:
+                    self._longest_side = _DEFAULT_SIDE
+                    smaller = part.cut(part.pixels, _DEFAULT_SIDE, _DEFAULT_SIDE)
+                else:
+                    smaller = part.grid(math.ceil(part.rows / 2), math.ceil(part.columns / 2))
+                wanted += list(smaller)[::-1]
 
     def pixels(self, request: Request, window: Window, channels: int) -> png.Pixels:
         """The colours of a window of a settled request."""

@@ -1,6 +1,8 @@
 """Sending requests to a service: as many at once as it can take, and again when they fail."""
 
 import contextlib
+import copy
+import functools
 import json
 import os
 import random
@@ -8,7 +10,7 @@ import threading
 import time
 from collections.abc import Iterator, Mapping
 from http import HTTPStatus
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import urllib3
 
@@ -25,6 +27,7 @@ _FIRST_CONTACT_RETRIES = 2  # an address that has never answered is more likely 
 _MENTION_SECONDS = 5.0
 _FIRST_WAIT, _LONGEST_WAIT = 0.25, 30.0
 _LONGEST_DETAIL = 2000
+_CLOSED = "the client is closed"
 _BUSY = {HTTPStatus.SERVICE_UNAVAILABLE, HTTPStatus.TOO_MANY_REQUESTS}
 
 
@@ -83,18 +86,37 @@ class Sender:
         self.own = isinstance(service, OwnService)
         self.jobs = jobs or (_OWN_JOBS if self.own else _CLUSTER_JOBS)
         if isinstance(service, OwnService):
-            self._connections = Connections(service.url, service.key, self.jobs, patient=True)
+            self._connect = functools.partial(Connections, service.url, service.key, self.jobs, patient=True)
         else:
-            self._connections = Connections(service, key or os.environ.get("TILEBROT_BEARER", ""), self.jobs)
+            key = key or os.environ.get("TILEBROT_BEARER", "")
+            self._connect = functools.partial(Connections, service, key, self.jobs)
+        self._connections = self._connect()
         self.name = "Tilebrot" if self.own else self._connections.url
         self._retries = min(retries, _OWN_RETRIES) if self.own else retries
         self._throttle = _Throttle(self.jobs)
         self._successes = 0
         self._news = time.monotonic()  # when a request last succeeded, or a failure was mentioned
         self._closed = threading.Event()
+        self._branches: list[Sender] = []
+
+    @contextlib.contextmanager
+    def branch(self) -> Iterator[Self]:
+        """A sender for one piece of work, whose requests all end with it, however many threads have sent them."""
+        branch = copy.copy(self)
+        branch._connections, branch._closed, branch._branches = self._connect(), threading.Event(), []
+        self._branches.append(branch)
+        try:
+            if self._closed.is_set():
+                branch.close()
+            yield branch
+        finally:
+            self._branches.remove(branch)
+            branch.close()
 
     def close(self) -> None:
         self._closed.set()
+        for branch in list(self._branches):
+            branch.close()
         self._connections.close()
 
     def json(self, path: str, body: Mapping[str, Any] | bytes | None = None) -> Any:
@@ -130,11 +152,13 @@ class Sender:
             wait = max(outcome.least_wait, min(_FIRST_WAIT * 2 ** min(failures, 10), _LONGEST_WAIT))
             self._closed.wait(wait * random.uniform(1, 1.25))
             failures += 1
-        raise Error("the client is closed")
+        raise Error(_CLOSED)
 
     def _attempt(self, path: str, body: bytes | None, media_type: str) -> Answer | _Setback:
         try:
             with self._throttle.slot():
+                if self._closed.is_set():  # while this waited for its turn
+                    raise Error(_CLOSED)
                 started = time.monotonic()
                 response, content = self._connections.exchange(path, body, media_type)
                 self._throttle.adjust(response.status, time.monotonic() - started)

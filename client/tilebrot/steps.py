@@ -4,10 +4,9 @@ import sys
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from multiprocessing.pool import AsyncResult, ThreadPool
-from typing import TYPE_CHECKING, NoReturn, TypeVar
+from typing import NoReturn, TypeVar
 
-if TYPE_CHECKING:  # it is slow to import, and a small render has no use for it
-    from tqdm import tqdm
+from tqdm import tqdm
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -39,8 +38,6 @@ def _until_failure(items: Iterable[T], failures: list[Exception]) -> Iterator[T]
 
 
 def progress(name: str, unit: str, total: int, done: int, quiet: bool, delay: float = 0) -> "tqdm[NoReturn]":
-    from tqdm import tqdm
-
     return tqdm(
         desc=f"{name} (resumed)" if done else name,
         total=total,
@@ -57,6 +54,4 @@ def progress(name: str, unit: str, total: int, done: int, quiet: bool, delay: fl
 
 def say(text: str) -> None:
     """A line on standard error, above any progress bar."""
-    from tqdm import tqdm
-
     tqdm.write(f"tilebrot: {text}", file=sys.stderr)

@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from tests.support.server import as_array
 from tilebrot import places
 
 SAVED = {
@@ -38,7 +39,7 @@ def rendered(tilebrot, server):
 def test_a_stored_limit_applies_only_to_its_own_view(rendered):
     for same_view in [], ["--span", "5e-1", "--palette", "moss"], ["--zoom", "8", "--size", "8x8", "--power", "2"]:
         assert rendered("saved.json", *same_view)["maxIterations"] == 7
-    for another in ["--span", "0.01"], ["--zoom", "9"], ["--im", "0.2"], ["--power", "3"]:
+    for another in ["--span", "0.01"], ["--zoom", "9"], ["--im", "0.2"], ["--formula", "tricorn"]:
         assert rendered("saved.json", *another)["maxIterations"] >= 1024
     assert rendered("saved.json", "--span", "0.01", "--max-iterations", "9")["maxIterations"] == 9
 
@@ -49,6 +50,14 @@ def test_options_set_their_fields(rendered):
     assert request["region"] == SAVED["region"] | {"span": "0.0016", "stretch": 2, "stretchAngle": -30}
     fields = "colorPeriod", "colorCurve", "lightAngle", "shadingStrength", "undecidedValue"
     assert [request.get(name) for name in fields] == [9, None, 45, 0.5, "ff0000"]
+
+
+@pytest.mark.parametrize("size", ["60x30", "30x60"])
+def test_the_default_place_shows_the_formulas_whole_set(rendered, server, size):
+    request = rendered("--formula", "Burning-Ship", "--size", size, "--max-iterations", "50")
+    assert (request["region"]["re"], request["region"]["im"]) == ("-0.4", "-0.5")
+    inside = as_array(server.client.post("/v1/render", json=request | {"value": "count"})) == 50
+    assert inside.sum() == inside[1:-1, 1:-1].sum() > 50
 
 
 def test_a_picture_gives_numbers_and_numbers_a_picture(tilebrot, rendered, server):

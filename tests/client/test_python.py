@@ -3,10 +3,13 @@
 import io
 import json
 import re
+import signal
 import subprocess
 import sys
+import threading
 from decimal import Decimal
 from pathlib import Path
+from urllib.parse import parse_qsl
 
 import numpy as np
 import psutil
@@ -15,7 +18,7 @@ from PIL import Image
 
 import tilebrot as package
 from tests.support.samples import SAMPLES
-from tests.support.server import as_array, environment
+from tests.support.server import ENDLESS, as_array, environment, wait_until
 from tilebrot import Client, Error, arrays, parts
 from tilebrot.parts import Window
 
@@ -140,6 +143,21 @@ def test_a_batch_that_misses_the_deadline_is_split(client, relay, server):
     relay.fault = lambda number, body: (504, {}) if len(body["region"]) * Window.of(body).pixels > 700 else None
     result = client.render(REGIONS[:3], 30, 40, value="count")
     assert np.array_equal(result.array, server.array(REGIONS[:3], 30, 40))
+
+
+def test_ctrl_c_stops_all_the_pieces_and_leaves_the_client_working(server, small_pieces):
+    def interrupt():
+        wait_until(lambda: server.metric("renders_in_progress") > 1)
+        signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
+
+    endless = dict(parse_qsl(ENDLESS))
+    with Client(server.url) as client:
+        threading.Thread(target=interrupt).start()
+        with pytest.raises(KeyboardInterrupt):
+            # One pixel of the first region is rendered before the pieces, so it must escape.
+            client.render([{"re": 9, "im": 9, "span": 1}, *[{"re": 0, "im": 0, "span": 0.1}] * 9], 30, 40, **endless)
+        wait_until(lambda: not server.metric("renders_in_progress"))
+        assert client.render(VALLEY, 30, 40).array.any()
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,7 @@
 """A result that is written where it will stay, piece after piece, with no copy through the spool."""
 
 import contextlib
+import os
 import struct
 from collections.abc import Callable, Iterator
 from typing import BinaryIO, NamedTuple, Self
@@ -61,6 +62,9 @@ class Draft:
 
     def _append(self, piece: Made) -> bytes:
         self._write(piece.data)
+        if hasattr(os, "posix_fadvise") and piece.data:  # starts the writing now, which leaves little to wait for
+            length = len(piece.data)
+            os.posix_fadvise(self._file.fileno(), self._file.tell() - length, length, os.POSIX_FADV_DONTNEED)
         return _RECORD.pack(len(piece.data), isal_zlib.crc32(piece.data)) + piece.note
 
     def add(self, piece: Made) -> None:
