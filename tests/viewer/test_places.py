@@ -76,6 +76,10 @@ def test_a_position_is_pasted_whole_and_kept_until_it_is_used(new_viewer, server
         page.get_by_label("Span").fill("1.25 - 0.5i")
         page.keyboard.press("Enter")
     assert viewer.link.items() >= {"re": "1.25", "im": "-0.5", "span": "4e-6"}.items()
+    page.evaluate("navigator.clipboard.writeText('https://tilebrot.example/#re=1&im=1&span=1&power=3')")
+    with viewer.moving():
+        page.get_by_label("Span").press("ControlOrMeta+v")
+    assert viewer.link == {"re": "1", "im": "1", "span": "1", "power": "3"}
 
 
 def test_a_double_click_removes_one_bookmark_and_another_is_renamed(calm, server):
@@ -155,15 +159,18 @@ def test_escape_leaves_a_flight_from_a_panel_alone_and_back_returns_from_it(view
     assert viewer.link == start
 
 
-@pytest.mark.parametrize("mirror", [{}, {"mirror": "true", "stretch": "4", "stretchAngle": "25"}])
-def test_an_exported_kfr_opens_to_the_same_view(calm, server, mirror):
-    place = LONG | {"rotation": "30", "maxIterations": "777"} | mirror
+SHIP = {"formula": "burning-ship", "span": "0.5", "mirror": "true", "stretch": "4", "stretchAngle": "25"}
+
+
+@pytest.mark.parametrize("changes", [{}, SHIP], ids=["deep", "stretched ship"])
+def test_an_exported_kfr_opens_to_the_same_view(calm, server, changes):
+    place = LONG | {"rotation": "30", "maxIterations": "777"} | changes
     calm.open(server.url, **place).settle().panel("Share")
     exported = calm.download("Export .kfr")
     calm.open(server.url, **QUICK).settle()
     with calm.moving():
         calm.drop("place.kfr", exported)
-    assert calm.span / Fraction(LONG["span"]) == pytest.approx(1)
+    assert calm.span / Fraction(place["span"]) == pytest.approx(1)
     assert abs(Fraction(calm.link["re"]) - Fraction(LONG["re"])) < calm.span / 10**6
     assert all(calm.link.get(name) == place.get(name) for name in place.keys() - {"re", "span"} | {"mirror"})
 

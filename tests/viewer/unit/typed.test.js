@@ -30,6 +30,8 @@ const POSITIONS = {
     'location.real = "-0.75"\nlocation.imag = "0.125"\nlocation.zoom = "1e6"\n',
     '{"region": {"re": "-0.75", "im": 0.125, "span": "4e-6"}, "power": 2}',
     "http://localhost:8000/#re=-0.75&im=0.125&span=4e-6&palette=ember",
+    "Re -0.75\nIm 0.125\nZoom 1e6",
+    "Re: -0.75\nIm: 0.125\nZoom factor: 1e6",
     "x = -0.75 y = 0.125 radius = 2e-6",
     "Centre: -0.75 + 0.125i\nZoom: 1e6x",
     "-0.75 + 0.125i, zoom: 1e6",
@@ -66,6 +68,7 @@ test("what cannot be read whole is refused, and never cut short", () => {
   assert.throws(() => read("Re: -0.74 O3 Im: 0"), /not a number/);
   assert.throws(() => read("Re: 1 0.5"), /two numbers|not a number/);
   assert.throws(() => read("0.1, 0.2, 1e6"), /three numbers/);
+  assert.throws(() => read("0.1\n0.2\n1e6"), /three numbers/);
   assert.throws(() => read("Zoom: 1,000"), /thousands/);
   assert.throws(() => read("Zoom: 0"), /more than 0/);
 });

@@ -17,7 +17,7 @@ const [navigation] = /** @type {PerformanceNavigationTiming[]} */ (performance.g
 /** A browser opens six connections to an HTTP/1.1 host. One is left free, so that a click does not wait for tiles. */
 export const TILE_SLOTS = /^h[23]/.test(navigation?.nextHopProtocol ?? "") ? 16 : 5;
 /** A slope is measured over this part of a pixel: small beside the detail, and large beside the service's error. */
-const SLOPE_PIXELS = 1 / 8;
+const SLOPE_PIXELS = 1 / 64;
 
 /**
  * @param {Answer} answer

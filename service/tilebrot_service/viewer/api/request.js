@@ -1,6 +1,7 @@
 import { Observable } from "../observable.js";
+import { sleep } from "../sleep.js";
 import { Refusal } from "./refusal.js";
-import { silent, sleep, watched } from "./watchdog.js";
+import { silent, watched } from "./watchdog.js";
 
 /** @typedef {{text: string, progress?: number}} Delay Why a request waits to be sent again. */
 

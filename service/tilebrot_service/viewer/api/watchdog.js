@@ -3,6 +3,7 @@
  * for its health.
  */
 import { Observable } from "../observable.js";
+import { sleep } from "../sleep.js";
 
 const OVERDUE_MS = 3000;
 const HEALTH_TIMEOUT_MS = 5000;
@@ -13,17 +14,6 @@ export const silent = new Observable(false);
 /** @type {Set<AbortController>} */
 const overdue = new Set();
 let checking = false;
-
-/**
- * @param {number} milliseconds
- * @param {AbortSignal} [signal] ends the wait early
- * @returns {Promise<unknown>}
- */
-export const sleep = (milliseconds, signal) =>
-  new Promise((resolve) => {
-    setTimeout(resolve, milliseconds);
-    signal?.addEventListener("abort", resolve, { once: true });
-  });
 
 /** Browsers keep other connections for requests with no credentials, so this does not queue behind the tiles. */
 const isAlive = () =>

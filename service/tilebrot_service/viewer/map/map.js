@@ -1,8 +1,8 @@
 import { fetchTile, TILE_SLOTS } from "../api/calls.js";
-import { sleep } from "../api/watchdog.js";
 import { Observable } from "../observable.js";
 import { isUnsettled } from "../places/settings.js";
 import { Grid, levelFor } from "../plane/grid.js";
+import { sleep } from "../sleep.js";
 import { layerOf } from "./layer.js";
 import { Meter } from "./meter.js";
 import { compose, paint } from "./painter.js";

@@ -43,7 +43,7 @@ async function mountPicker(explorer) {
     if (!entries.some(({ isIntersecting }) => isIntersecting)) return;
     sighting.disconnect();
     for (const { formula, canvas } of choices) {
-      setTimeout(sketch, 0, canvas, { formula }, homeView({ formula }, THUMBNAIL.width / THUMBNAIL.height));
+      sketch(canvas, { formula }, homeView({ formula }, THUMBNAIL.width / THUMBNAIL.height));
     }
   });
   sighting.observe(list);

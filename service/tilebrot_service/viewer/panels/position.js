@@ -1,4 +1,4 @@
-import { readCoordinate, readSpan, SPAN_RANGE } from "../places/link.js";
+import { readCoordinate, readLink, readSpan, SPAN_RANGE } from "../places/link.js";
 import { splitPosition } from "../places/typed.js";
 import { clampSpan, WIDEST_SPAN } from "../plane/view.js";
 import { find, onUse } from "../ui/dom.js";
@@ -9,6 +9,7 @@ import { revealMap } from "./tabs.js";
 /** @import { Explorer } from "../explorer.js" */
 
 const NAMES = /** @type {const} */ (["re", "im", "span"]);
+const VIEWER_LINK = /^(?:https?:\/\/[^\s#]*)?#(?=\S*\b(?:re|im|span)=)(\S+)$/i;
 
 /** @param {string} text */
 function readShownSpan(text) {
@@ -22,7 +23,9 @@ function readShownSpan(text) {
  * The view's centre and span, to read, type and paste. What has been typed stays until it is used or taken back.
  * @param {Explorer} explorer
  */
-export function mountPosition({ camera }) {
+export function mountPosition(explorer) {
+  const { camera } = explorer;
+  const revert = find("position-revert", HTMLElement);
   const form = find("position", HTMLFormElement);
   const fields = NAMES.map((name) => find(name, HTMLTextAreaElement));
 
@@ -37,7 +40,26 @@ export function mountPosition({ camera }) {
 
   function forgetTyping() {
     for (const field of fields) field.classList.remove("typed");
+    revert.hidden = true;
     follow();
+  }
+
+  /** @param {HTMLTextAreaElement} field */
+  function markTyped(field) {
+    field.classList.add("typed");
+    revert.hidden = false;
+  }
+
+  /**
+   * A link holds more than a position, such as the formula, so a pasted one is opened. Says whether the text was one.
+   * @param {string} text
+   */
+  function openLink(text) {
+    const [, link] = VIEWER_LINK.exec(text.trim()) ?? [];
+    if (!link) return false;
+    explorer.visit(readLink(link, explorer.map.aspect), "fly");
+    forgetTyping();
+    return true;
   }
 
   /**
@@ -50,7 +72,7 @@ export function mountPosition({ camera }) {
       const part = parts?.[NAMES[index]];
       if (part === undefined) continue;
       field.value = part;
-      field.classList.add("typed");
+      markTyped(field);
       field.setCustomValidity("");
     }
     return parts !== undefined;
@@ -81,15 +103,15 @@ export function mountPosition({ camera }) {
   onUse("position-revert", forgetTyping);
   onUse("position-copy", () => copy(NAMES.map((name) => `${name}: ${camera.goal[name]}\n`).join(""), "the position"));
   for (const field of fields) {
-    field.addEventListener("input", () => field.classList.add("typed"));
+    field.addEventListener("input", () => markTyped(field));
     field.addEventListener("keydown", (event) => {
       if (event.key !== "Enter") return;
       event.preventDefault();
       form.requestSubmit();
     });
     field.addEventListener("paste", (event) => {
-      const shared = readField(field, () => shareOut(event.clipboardData?.getData("text/plain") ?? ""));
-      if (shared?.value) event.preventDefault();
+      const text = event.clipboardData?.getData("text/plain") ?? "";
+      if (readField(field, () => openLink(text) || shareOut(text))?.value) event.preventDefault();
     });
   }
 }

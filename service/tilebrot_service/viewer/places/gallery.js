@@ -53,7 +53,41 @@ export const GALLERY = {
     },
     { name: "Lightning", link: "re=-4e-3001&im=1&span=1e-3000&rotation=-35&palette=beacon&colorPeriod=12" },
   ],
-  "folded-places": [],
+  // The nuclei of small copies, each in the stretch that undistorts it.
+  "folded-places": [
+    {
+      name: "Galleon",
+      link: "re=-1.9407&im=-0.0021&span=0.0075&mirror=true&formula=burning-ship&palette=ember&colorCurve=10.9,12.28,13.03,14.04,15.57,18.46,41.2",
+    },
+    {
+      name: "Plumes",
+      link: "re=-1.86007978415&im=-0.00679424541&span=1.5e-05&rotation=-99.4&stretch=1.119&stretchAngle=40.137&formula=burning-ship&colorCurve=30.36,34.09,34.67,35.72,38.32,45.77,71&shading=relief",
+    },
+    {
+      name: "Lace",
+      link: "re=0.9209572669256&im=-1.2605756686495&span=1.4e-06&rotation=-117.2&stretch=1.61&stretchAngle=62.636&formula=burning-ship&palette=glacier&colorCurve=35.22,37.51,39.43,42.06,45.68,51.19,71",
+    },
+    {
+      name: "Triskelion",
+      link: "re=0.44024278121&im=0.55006608443&span=7.6e-05&rotation=1.2&mirror=true&stretch=2.468&stretchAngle=69.394&formula=tricorn&palette=aurora&colorCurve=43.44,46.89,49.85,56.7,62.89,74.41,129&shading=relief",
+    },
+    {
+      name: "Knotwork",
+      link: "re=-0.8058432881&im=1.4169627051&span=0.00098&rotation=133.1&stretch=1.372&stretchAngle=0.247&formula=celtic&palette=moss&colorCurve=19.41,24.06,25.9,28.55,32.44,38.73,61.7",
+    },
+    {
+      name: "Mandala",
+      link: "re=-1.646648612676&im=-0.064386198334&span=3.9e-06&rotation=-64.0&stretch=1.301&stretchAngle=-29.455&formula=buffalo&palette=orchid&colorCurve=36.12,37.22,38.06,40.42,49.86,68,140",
+    },
+    {
+      name: "Chandelier",
+      link: "re=0.3665329128630&im=-0.3564151295513&span=2.1e-07&rotation=-54.1&mirror=true&stretch=1.269&stretchAngle=50.664&formula=perpendicular-burning-ship&palette=harvest&colorCurve=117.8,144.3,155.1,168.7,181,202.1,274&shading=relief",
+    },
+    {
+      name: "Urchin",
+      link: "re=-1.573912594581&im=-0.019436003365&span=1.1e-05&rotation=94.3&mirror=true&stretch=1.194&stretchAngle=2.989&formula=burning-ship,mandelbrot&palette=lagoon&colorCurve=37.08,42.84,46.09,48.92,52.69,59.91,99&shading=relief",
+    },
+  ],
   // The names and coordinates are the presets of Aparapi's AfMandelbrot example.
   "aparapi-places": [
     { name: "Home", link: "re=0&im=0&span=4" },

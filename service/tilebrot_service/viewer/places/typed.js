@@ -12,7 +12,12 @@ const LABELS = {
   zoom: ["zoom", "magnification", "magn", "mag"],
   point: ["c", "center", "centre", "position", "point"],
 };
-const LABEL = /(?<![\p{L}\d])(\p{L}\w*)(?: part| axis|\([cz]\))?["']?\s*[:=]/giu;
+/** Any word is a label before a colon or an equals sign, and the known ones are also before a number. */
+const LABEL = new RegExp(
+  String.raw`(?<![\p{L}\d])(\p{L}\w*)(?: part| axis| factor|\([cz]\))?` +
+    String.raw`(?:["']?\s*[:=]|(?<=\b(?:${Object.values(LABELS).flat().join("|")}))\s+(?=[-+.\d]))`,
+  "iu",
+);
 /** Where a value ends, if it does before the next label: a link's next field, a file's section or a line of words. */
 const AFTER_VALUE = /[&#}]|\n\s*(?:\[|\p{L}{2})|[\p{L}_]+\.$/u;
 const WRAPPING = /^[\s"'([{]+|[\s"')\]},;]+$|\\/g;
@@ -42,7 +47,9 @@ function listed(text) {
       const before = (index && numbers.at(-1)) || "";
       const begun = /^[+-]?$|e[+-]?$/i.test(before);
       const goesOn = /[.,e]/i.test(before) ? !/^[+-]|[.,]/.test(piece) : /^(\d{3}(?!\d)|e)/i.test(piece);
-      if (index && (begun || goesOn)) numbers[numbers.length - 1] += piece;
+      // After a point, a round number such as 1e6 is more likely a zoom than the end of the imaginary part.
+      const isThird = numbers.length === 2 && /^\de/i.test(piece);
+      if (index && (begun || (goesOn && !isThird))) numbers[numbers.length - 1] += piece;
       else numbers.push(piece);
     }
   }

@@ -7,6 +7,8 @@ import { apply, basisOf, orientationOf, product, stretching } from "./orientatio
 /** @import { Matrix, Orientation } from "./orientation.js" */
 
 const FEWEST_SLOPES = 50;
+/** A larger difference has been measured across detail, and its direction is noise. */
+const STEEPEST = 0.5;
 const PASSES = 30;
 /** Slopes that are all parallel would ask for an endless stretch. */
 const MOST_AT_ONCE = 16;
@@ -15,7 +17,7 @@ const MOST_AT_ONCE = 16;
 function slopesIn(smooth) {
   const size = smooth.length / 3;
   const slopes = Array.from({ length: size }, (_, at) => [1, 2].map((n) => smooth[n * size + at] - smooth[at]));
-  return slopes.filter((slope) => slope.every(Number.isFinite) && slope.some(Boolean));
+  return slopes.filter((slope) => slope.some(Boolean) && Math.hypot(...slope) < STEEPEST);
 }
 
 /**

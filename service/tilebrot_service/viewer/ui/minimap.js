@@ -40,8 +40,7 @@ export async function mountMinimap({ camera, map, settings, formulas }) {
     if (subject !== surveyed) [home, surveyed] = [{ ...homeView(formula, 1), mirror: view.mirror }, subject];
     card.hidden = !wanted.checked || depthOf(view) < depthOf(home) + SHALLOWEST;
     if (card.hidden) return;
-    // The sketch takes longer than a frame may.
-    if (subject !== sketched) setTimeout(sketch, 0, canvas, formula, home);
+    if (subject !== sketched) sketch(canvas, formula, home);
     sketched = subject;
 
     const center = offsetOf(home, view);
