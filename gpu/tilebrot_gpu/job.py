@@ -15,6 +15,8 @@ DataType = Literal[
 ]
 Shading = Literal["none", "edges", "relief"]
 BorderMode = Literal["constant", "replicate", "extend"]
+# Whether the outcomes of costly pieces are kept, and whether those that were kept may take the place of iterating.
+Caching = Literal["none", "keep", "reuse"]
 Curve = tuple[float, ...]  # increasing smooth values, evenly spaced along one cycle of the palette
 # From smooth values to cycles: iterations a cycle, a curve, a way to find either, or None for the fixed default.
 ColorMapping = float | Curve | Literal["fit", "equalize"] | None
@@ -106,6 +108,7 @@ class RenderJob(NamedTuple):
     window: Window | None = None  # the part to give; `packing` is then that part's
     undecided: bytes | None = None  # in place of `inside`, for a point that was not shown to be inside
     julia_constants: tuple[tuple[mpq, mpq], ...] = ()  # if given, one for each view, in place of the formula's
+    caching: Caching = "none"
 
     @property
     def formulas(self) -> list[Formula]:
@@ -147,6 +150,7 @@ class Summary:
     undecided_pixels: int = 0
     color_period: float | None = None  # what "fit" came to
     color_curve: Curve | None = None  # what "equalize" came to: no values at all if the picture is flat
+    iterated: bool = False  # not if all its pieces were shaded from kept outcomes
     queue_seconds: float = 0.0
     orbit_seconds: float = 0.0
     kernel_seconds: float = 0.0

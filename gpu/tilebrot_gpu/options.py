@@ -3,6 +3,8 @@
 from pathlib import Path
 from typing import Literal, NamedTuple
 
+from tilebrot_gpu.outcomes import OutcomeStore
+
 Arithmetic = Literal["doubles", "pairs"]
 
 
@@ -11,6 +13,7 @@ class Options(NamedTuple):
     processes: int = 1  # how many pools share this machine's devices
     arithmetic: Arithmetic | Literal["auto"] = "auto"
     orbit_bytes: int = 4 * 2**30
+    outcomes: OutcomeStore | None = None  # for jobs that ask for caching
 
 
 class Observer:

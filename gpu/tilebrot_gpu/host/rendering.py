@@ -16,10 +16,12 @@ from tilebrot_gpu.host.bands import BAND_BYTES, PIECE_SAMPLES, Cut, cuts_of
 from tilebrot_gpu.host.concurrency import map_bounded
 from tilebrot_gpu.host.fitting import equalized_curve, fitted_period
 from tilebrot_gpu.host.matrix import GetReference, Matrix
+from tilebrot_gpu.host.outcome_keys import outcomes_key
 from tilebrot_gpu.host.worker_channel import Band
 from tilebrot_gpu.host.worker_supervisor import WorkerSupervisor
 from tilebrot_gpu.job import Auto, Coloring, Formula, RenderJob, Summary
 from tilebrot_gpu.options import Arithmetic
+from tilebrot_gpu.outcomes import LostOutcomesError
 from tilebrot_gpu.protocol import auto_limit, piece_structs
 from tilebrot_gpu.protocol.messages import Piece
 from tilebrot_gpu.protocol.variant import variant_of
@@ -53,6 +55,7 @@ class Rendering:
         self, job: RenderJob, worker: WorkerSupervisor, arithmetic: Arithmetic, get_reference: GetReference
     ) -> None:
         self._job, self._worker, self._get_reference = job, worker, get_reference
+        self._outcomes = worker._options.outcomes
         self._pairs = arithmetic == "pairs"
         self._cuts = cuts_of(job)
         self._matrices = self._matrices_of(job)
@@ -141,11 +144,7 @@ class Rendering:
 
     async def _draw_places(self, job: RenderJob, places: list[_Place], encode: Encode[T]) -> list[_Drawn[T]]:
         async def one_piece(place: _Place) -> _Drawn[T]:
-            wanted = job.max_iterations
-            if isinstance(wanted, Auto):
-                band = await self._climb(job, *place, wanted.ceiling)
-            else:
-                band = await self._run(job, *place, wanted, 0)
+            band = await self._recolored(job, place) or await self._iterated(job, place)
             with self._encoding(band) as content:
                 inline = len(places) == 1 or len(content) <= SMALL_BAND_BYTES
                 encoded = encode(content) if inline else await asyncio.to_thread(encode, content)
@@ -157,6 +156,29 @@ class Rendering:
         full_pieces = 2 + device.compute_units // 8 if device.type == "cpu" else 12  # enough to keep it busy
         width = max(full_pieces * PIECE_SAMPLES // (samples.columns * samples.rows), 2)
         return await map_bounded(one_piece, places, min(width, MOST_PIECES_AT_ONCE, len(places)))
+
+    async def _recolored(self, job: RenderJob, place: _Place) -> Band | None:
+        """From its kept outcomes, if there are any."""
+        store = self._outcomes
+        if self._job.caching == "reuse" and store and store.written and (kept := store.find(self._key(job, place))):
+            # Shading reads nothing of where the samples lie, so a deep piece needs no reference.
+            piece = self._piece(job, place.view, place.matrix.formula, place.cut, kept.limit, 0, None)
+            with suppress(LostOutcomesError):
+                return self._counted(await self._worker.run(piece._replace(variant=None, keep=False, kept=kept)))
+        return None
+
+    async def _iterated(self, job: RenderJob, place: _Place) -> Band:
+        self.summary.iterated = True
+        if isinstance(wanted := job.max_iterations, Auto):
+            band = await self._climb(job, *place, wanted.ceiling)
+        else:
+            band = await self._run(job, *place, wanted, 0)
+        if band.done.kept and self._outcomes:
+            self._outcomes.publish(self._key(job, place), band.done.kept)
+        return band
+
+    def _key(self, job: RenderJob, place: _Place) -> bytes:
+        return outcomes_key(job, place.view, place.cut, self._worker.device.model)
 
     async def _climb(self, job: RenderJob, view: View, matrix: Matrix, part: Cut, ceiling: int) -> Band:
         """The worker raises the limit as far as the orbit reaches. Beyond that, the piece needs a longer one."""
@@ -189,6 +211,9 @@ class Rendering:
                 raise
             matrix.forget_reference()
             return await self._run(job, view, matrix, part, limit, ceiling, retry=False)
+        return self._counted(band)
+
+    def _counted(self, band: Band) -> Band:
         self.summary.kernel_seconds += band.done.kernel_seconds
         self.summary.queue_seconds = self.summary.queue_seconds or band.done.queue_seconds  # its first piece's wait
         return band
@@ -218,6 +243,7 @@ class Rendering:
             palette=job.coloring.palette if job.coloring else b"",
             curve=job.coloring.curve if job.coloring else (),
             reference=reference,
+            keep=self._job.caching != "none",
             formula=formula if reference else None,
         )
 

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from tilebrot_gpu.deep.stored import Reference
 from tilebrot_gpu.job import Curve, Formula
 from tilebrot_gpu.options import Arithmetic
+from tilebrot_gpu.outcomes import Kept
 from tilebrot_gpu.protocol.variant import Variant
 
 # The shared buffer begins with the number of the piece that has the device to itself, or 0; bands follow.
@@ -22,7 +23,7 @@ class Piece(NamedTuple):
     description: bytes  # the Grid, Paint and Frame of kernels/piece.h
     element_bytes: int  # of all its elements
     band_bytes: int
-    variant: Variant | None = None  # None when `elements` are given, and nothing is to be iterated
+    variant: Variant | None = None  # None when `elements` or `kept` are given, and nothing is to be iterated
     columns: int = 0  # of samples
     rows: int = 0
     local_size: tuple[int, int] = (1, 1)
@@ -33,6 +34,8 @@ class Piece(NamedTuple):
     reference: Reference | None = None
     formula: Formula | None = None  # goes with a reference
     elements: bytes = b""
+    keep: bool = False  # its outcomes, if they prove costly
+    kept: Kept | None = None  # its outcomes from an earlier time
 
 
 class Submit(NamedTuple):
@@ -74,6 +77,7 @@ class Done(NamedTuple):
     undecided_pixels: int
     queue_seconds: float
     kernel_seconds: float
+    kept: Kept | None = None
 
 
 class Failed(NamedTuple):

@@ -33,7 +33,7 @@ class Buffers:
         self._palette_slots: dict[tuple[bytes, Curve], int] = {NO_PALETTE: 0}
 
     def upload(self, tasks: Sequence[Task]) -> list[cl.Event]:
-        """Starts sending the round's table, and the palettes and given elements that it names."""
+        """Starts sending the round's table, and the palettes and given elements or outcomes that it names."""
         if len(self._palette_slots) + len(tasks) > PALETTE_SLOTS:
             self._palette_slots = {NO_PALETTE: 0}
         events, rows = [], []
@@ -43,6 +43,9 @@ class Buffers:
                 slot = self._palette_slots[palette] = len(self._palette_slots)
                 table = color_tables.palette_table(*palette)
                 events.append(self._write(self.palettes, slot * len(table), table))
+            if task.outcomes:
+                assert task.place is not None
+                events.append(self._write(self.memory, task.place, task.outcomes))
             if task.piece.elements:
                 assert task.place is not None
                 events.append(self._write(self.memory, task.place + task.layout.elements, task.piece.elements))
@@ -64,6 +67,10 @@ class Buffers:
                 stretches.append([start, start + size])
         for start, stop in stretches:
             cl.enqueue_copy(self._queue, self._shared[start:stop], self.bands, src_offset=start)
+
+    def fetch_outcomes(self, task: Task, destination: memoryview) -> None:
+        assert task.place is not None
+        cl.enqueue_copy(self._queue, destination, self.memory, src_offset=task.place)
 
     def _write(self, buffer: cl.Buffer, start: int, content: bytes) -> cl.Event:
         return cl.enqueue_copy(self._queue, buffer, content, dst_offset=start, is_blocking=False)

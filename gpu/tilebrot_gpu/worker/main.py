@@ -4,12 +4,14 @@ import select
 import socket
 import time
 from concurrent.futures import Future, ThreadPoolExecutor
+from functools import partial
 
 from tilebrot_gpu.devices.discovery import Device
 from tilebrot_gpu.errors import DeviceError, RefusedError
 from tilebrot_gpu.options import Options
+from tilebrot_gpu.outcomes import LostOutcomesError
 from tilebrot_gpu.protocol import messages
-from tilebrot_gpu.protocol.messages import Cancel, Failed, Pulse, Ready, Release, Report, Submit
+from tilebrot_gpu.protocol.messages import Cancel, Done, Failed, Pulse, Ready, Release, Report, Submit
 from tilebrot_gpu.protocol.variant import Variant
 from tilebrot_gpu.worker.allocator import Allocator
 from tilebrot_gpu.worker.buffers import Buffers
@@ -27,7 +29,8 @@ class Worker:
     def __init__(self, channel: socket.socket, shared: memoryview, device: Device, options: Options) -> None:
         self._channel, self._shared = channel, shared
         self._engine = Engine(device, options)
-        buffers = Buffers(self._engine, shared, options.processes)
+        self._outcomes = options.outcomes
+        self._buffers = buffers = Buffers(self._engine, shared, options.processes)
         self._launcher = Launcher(self._engine, buffers)
         memory, bands = Allocator(0, buffers.memory.size), Allocator(messages.BANDS_START, len(shared))
         self._scheduler = Scheduler(memory, bands, self._engine.lanes)
@@ -102,15 +105,27 @@ class Worker:
             refusal = RefusedError("descriptor", f"{key} has too little free memory for so many samples in a row")
             self._reports.append(Failed(order.number, refusal))
             return
+        if order.piece.kept and self._outcomes:
+            try:
+                task.outcomes = self._outcomes.read(order.piece.kept)
+            except LostOutcomesError as lost:
+                self._reports.append(Failed(order.number, lost))
+                return
         self._tasks[order.number] = task
         self._scheduler.add(task)
+
+    def _keeping(self, done: Done) -> Done:
+        if not (self._outcomes and (task := self._tasks[done.number]).worth_keeping):
+            return done
+        fetch = partial(self._buffers.fetch_outcomes, task)
+        return done._replace(kept=self._outcomes.write(task.layout.states, done.limit, fetch))
 
     def _run_round(self, tasks: list[Task]) -> None:
         scheduler = self._scheduler
         messages.SOLE_PIECE.pack_into(self._shared, 0, tasks[0].number if len(tasks) == 1 else 0)
         finished, seconds = self._launcher.run(tasks)
         messages.SOLE_PIECE.pack_into(self._shared, 0, 0)
-        self._reports += [*finished, Pulse(len(tasks), seconds, bool(self._awaiting_kernel))]
+        self._reports += [*map(self._keeping, finished), Pulse(len(tasks), seconds, bool(self._awaiting_kernel))]
         for done in finished:
             scheduler.retire(self._tasks.pop(done.number))
         for task in tasks:

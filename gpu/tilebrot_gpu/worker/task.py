@@ -12,6 +12,8 @@ from tilebrot_gpu.worker.ranges import global_size
 
 VECTOR_SAMPLES = 32  # one running sample can keep a warp, or a CPU's vectors, as busy as this many
 ALL = 2**32 - 1
+# Keeping an outcome takes a small part of this, and a screenful of cheaper ones is iterated in a tenth of a second.
+COSTLY_SAMPLE_SECONDS = 30e-9
 
 
 class Layout(NamedTuple):
@@ -30,6 +32,9 @@ class Layout(NamedTuple):
             across, down = global_size(piece.columns, piece.rows, (1, 1), kernel.loop.block)  # in whole blocks
             outcomes, states = 8 * piece.columns * piece.rows, across * down * kernel.loop.state_bytes
             slopes = outcomes if piece.variant.derivative else 0
+        elif piece.kept:
+            outcomes = aligned(8 * piece.columns * piece.rows)
+            slopes = piece.kept.size - outcomes
         return cls(0, *accumulate(map(aligned, (outcomes, slopes, states, piece.element_bytes))))
 
 
@@ -43,6 +48,7 @@ class Task:
         self.place: int | None = None  # in the device's memory
         self.band = self.steps = 0  # for the coming launch
         self.kernel_seconds = 0.0
+        self.outcomes = b""  # and slopes, if they were kept
         self.error: Exception | None = None
         self._arrived, self._queue_seconds = arrived, 0.0
         self._tolerated = auto_limit.tolerated(self.samples) if self.limit < self.piece.ceiling else ALL
@@ -51,6 +57,10 @@ class Task:
     @property
     def memory_bytes(self) -> int:
         return self.layout.end
+
+    @property
+    def worth_keeping(self) -> bool:
+        return self.piece.keep and self.kernel_seconds > COSTLY_SAMPLE_SECONDS * self.samples
 
     def start_again(self) -> None:
         self.resumed = False

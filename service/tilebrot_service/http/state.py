@@ -10,11 +10,12 @@ from tilebrot_gpu.host.pool import Pool
 from tilebrot_service.formats.base import Parts
 from tilebrot_service.http.access import Access
 from tilebrot_service.monitoring.metrics import Metrics
-from tilebrot_service.monitoring.shared_counters import Gauge, SharedCounters
+from tilebrot_service.monitoring.shared_counters import Gauge
 from tilebrot_service.render.admission import Admission
 from tilebrot_service.render.cache import Cache
 from tilebrot_service.render.headers import Headers
 from tilebrot_service.render.renderer import Renderer
+from tilebrot_service.render.shared import Shared
 from tilebrot_service.settings import Settings
 
 
@@ -32,13 +33,16 @@ class Service:
         settings: Settings,
         devices: Sequence[Device],
         routes: Iterable[str],
-        counters: SharedCounters,
+        shared: Shared,
         process: int,
     ) -> None:
+        counters, self._outcomes = shared
         self.settings = settings
         self.devices = devices  # best first
         self.metrics = Metrics(counters, process, routes, [device.key for device in devices])
-        self.pool = Pool(devices, settings.gpu_options(counters.processes), self.metrics)
+        self.pool = Pool(
+            devices, settings.gpu_options(counters.processes)._replace(outcomes=self._outcomes), self.metrics
+        )
         self.admission = Admission(settings, counters, process)
         self.renderer = Renderer(self.pool, self.admission, settings.deadline_seconds)
         self.tiles: Cache[Tile] = Cache(settings.cache_bytes // counters.processes, Tile.size)
@@ -52,7 +56,10 @@ class Service:
         self._row[Gauge.HEALTHY] = self.pool.healthy
         self._row[Gauge.RENDERS] = self.renderer.running
         self._row[Gauge.WAITING] = self.pool.waiting
-        self._row[Gauge.CACHE_BYTES] = self.tiles.size
+        # Tiles have whatever of the cache's budget the kept outcomes have not taken.
+        outcomes = self._outcomes.size // self._counters.processes
+        self.tiles.resize(max(self.settings.cache_bytes // self._counters.processes - outcomes, 0))
+        self._row[Gauge.CACHE_BYTES] = self.tiles.size + outcomes
 
     @property
     def healthy(self) -> bool:

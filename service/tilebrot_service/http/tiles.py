@@ -2,7 +2,7 @@
 
 from starlette.requests import Request
 
-from tilebrot_gpu.job import Summary
+from tilebrot_gpu.job import Caching, Summary
 from tilebrot_gpu.view import View
 from tilebrot_service.http.caching import client_has, content_key, validators
 from tilebrot_service.http.responses import Answer, gathered
@@ -22,15 +22,17 @@ async def serve_tile(request: Request, plan: Plan, view: View) -> Answer:
 
     work: Summary | None = None
 
-    async def render() -> Tile:
+    async def render(caching: Caching = "reuse") -> Tile:
         nonlocal work
         service.metrics.looked_up(hit=False)
-        parts, work = await service.renderer.render(plan, plan.job(view))
+        parts, work = await service.renderer.render(plan, plan.job(view, caching=caching))
+        if not work.iterated:
+            service.metrics.recolored()
         return Tile(gathered(parts), plan.headers + render_headers(work))
 
     # Anyone may hold a public link, so its tiles are rendered no more often than they must be.
     if b"no-cache" in request.scope["header"].get(b"cache-control", b"").lower() and "signature" not in request.scope:
-        service.tiles.put(key, tile := await render())
+        service.tiles.put(key, tile := await render("keep"))
     else:
         tile = service.tiles.get(key) or await service.tiles.make(key, render)
     if not work:

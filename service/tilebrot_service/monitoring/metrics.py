@@ -28,7 +28,7 @@ _GAUGES = {
     Gauge.WAITING: ("queue_depth", "Pieces in the hands of the workers"),
     Gauge.BUDGET_SAMPLES: ("budget_samples", "Samples that large renders hold of their budget"),
     Gauge.BUDGET_BYTES: ("budget_bytes", "Bytes that large renders, uploads and unread answers hold of their budget"),
-    Gauge.CACHE_BYTES: ("cache_bytes", "Bytes of cached tiles"),
+    Gauge.CACHE_BYTES: ("cache_bytes", "Bytes of cached tiles, and of the outcomes kept for recolouring"),
 }
 
 
@@ -46,6 +46,7 @@ class Metrics(Observer, Collector):
         self._device_seconds = {device: self._allot() for device in devices}
         self._restarts = {device: self._allot() for device in devices}
         self._hits, self._misses, self._starts = self._allot(), self._allot(), self._allot()
+        self._recolored = self._allot()
         self._row[self._starts] += 1
 
     def _allot(self, cells: int = 1) -> int:
@@ -65,6 +66,9 @@ class Metrics(Observer, Collector):
 
     def looked_up(self, hit: bool) -> None:
         self._row[self._hits if hit else self._misses] += 1
+
+    def recolored(self) -> None:
+        self._row[self._recolored] += 1
 
     def launched(self, device: str, pieces: int, seconds: float) -> None:
         self._observe(self._batches[device], _PIECES, pieces)
@@ -89,6 +93,9 @@ class Metrics(Observer, Collector):
         yield _by_device("device_seconds", "Time on the device, by its own clock", self._device_seconds, totals)
         yield _by_device("worker_restarts", "Workers replaced after a crash or a hang", self._restarts, totals)
         yield CounterMetricFamily("tilebrot_cache_hits", "Tiles that were cached or being rendered", totals[self._hits])
+        yield CounterMetricFamily(
+            "tilebrot_recolored_tiles", "Misses that needed no iterating", totals[self._recolored]
+        )
         yield CounterMetricFamily("tilebrot_cache_misses", "Tiles that needed a render", totals[self._misses])
         yield CounterMetricFamily("tilebrot_process_starts", "HTTP processes, replacements too", totals[self._starts])
         for gauge, (name, meaning) in _GAUGES.items():

@@ -40,7 +40,11 @@ class Cache(Generic[T]):
             self._drop(key)
         self._values[key] = value
         self.size += weight
-        while self.size > self._capacity:
+        self.resize(self._capacity)
+
+    def resize(self, capacity: int) -> None:
+        self._capacity = capacity
+        while self.size > capacity:
             self._drop(next(iter(self._values)))
 
     def _drop(self, key: bytes) -> None:

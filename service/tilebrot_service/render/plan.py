@@ -15,6 +15,7 @@ from tilebrot_gpu.errors import RefusedError
 from tilebrot_gpu.job import (
     Auto,
     Border,
+    Caching,
     Coloring,
     ColorMapping,
     DataType,
@@ -64,8 +65,8 @@ class Plan(NamedTuple):
     def transparent(self) -> bool:
         return _transparent(self.template.inside, self.template.undecided, self.template.border.element)
 
-    def job(self, *views: View) -> RenderJob:
-        return RenderJob(views, *self.template[1:])
+    def job(self, *views: View, caching: Caching = "none") -> RenderJob:
+        return self.template._replace(views=views, caching=caching)
 
 
 def plan_request(request: RenderRequest, limits: Limits = DEFAULT_LIMITS) -> tuple[Plan, RenderJob]:

@@ -18,7 +18,7 @@ import uvicorn
 from tilebrot_gpu.devices.discovery import Device
 from tilebrot_service.http.app import create_app, routes_of
 from tilebrot_service.http.state import Service
-from tilebrot_service.monitoring.shared_counters import SharedCounters
+from tilebrot_service.render.shared import Shared
 from tilebrot_service.routes.index import ROUTERS
 from tilebrot_service.runtime.connection import Connection
 from tilebrot_service.settings import Settings
@@ -75,12 +75,12 @@ def run_server(
     settings: Settings,
     devices: Sequence[Device],
     listener: socket.socket,
-    counters: SharedCounters,
+    shared: Shared,
     process: int,
     on_ready: Callable[[], None],
 ) -> None:
     """Serves until SIGINT or SIGTERM, or until the supervising process is gone."""
-    service = Service(settings, devices, [route.path_format for route in routes_of(ROUTERS)], counters, process)
+    service = Service(settings, devices, [route.path_format for route in routes_of(ROUTERS)], shared, process)
     config = uvicorn.Config(
         create_app(ROUTERS, service),
         http=functools.partial(Connection, settings),  # type: ignore[arg-type]

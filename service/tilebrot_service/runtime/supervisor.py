@@ -14,7 +14,8 @@ from multiprocessing.process import BaseProcess
 from tilebrot_gpu.devices.discovery import Device, discover, select
 from tilebrot_gpu.errors import DeviceError
 from tilebrot_service.monitoring.logs import configure_logs
-from tilebrot_service.monitoring.shared_counters import Gauge, SharedCounters
+from tilebrot_service.monitoring.shared_counters import Gauge
+from tilebrot_service.render.shared import Shared
 from tilebrot_service.runtime.listeners import listen, one_each
 from tilebrot_service.settings import Settings, authority
 
@@ -34,18 +35,19 @@ def serve(settings: Settings, on_ready: Callable[[str], None] = lambda url: None
         if (settings.processes or 1) == 1:
             importlib.import_module("tilebrot_service.runtime.server")  # while a child asks the drivers
         devices = select(found.result(), settings.devices)
-    counters = SharedCounters(settings.process_count(devices))
+    processes = settings.process_count(devices)
+    shared = Shared.among(processes, settings.cache_bytes)
 
     def announce() -> None:
         url = f"http://{authority(*listener.getsockname()[:2])}"
-        fields = {"processes": counters.processes, "devices": [device.key for device in devices]}
+        fields = {"processes": processes, "devices": [device.key for device in devices]}
         logger.info("Serving on %s", url, extra={"fields": fields})
         on_ready(url)
 
-    if counters.processes == 1:
-        _run(settings, devices, listener, counters, 0, announce)
+    if processes == 1:
+        _run(settings, devices, listener, shared, 0, announce)
     else:
-        Supervisor(settings, devices, one_each(listener, counters.processes, settings), counters).run(announce)
+        Supervisor(settings, devices, one_each(listener, processes, settings), shared).run(announce)
 
 
 def _allow_open_files() -> None:
@@ -61,7 +63,7 @@ def _run(
     settings: Settings,
     devices: Sequence[Device],
     listener: socket.socket,
-    counters: SharedCounters,
+    shared: Shared,
     process: int,
     on_ready: Callable[[], None] = lambda: None,
 ) -> None:
@@ -69,7 +71,7 @@ def _run(
 
     configure_logs(settings.log_level)
     try:
-        run_server(settings, devices, listener, counters, process, on_ready)
+        run_server(settings, devices, listener, shared, process, on_ready)
     except DeviceError as error:
         raise SystemExit(f"tilebrot: {error}") from None
 
@@ -78,14 +80,14 @@ class Supervisor:
     """Keeps each child's socket open, so that connections wait for a dead child's replacement."""
 
     def __init__(
-        self, settings: Settings, devices: Sequence[Device], listeners: list[socket.socket], counters: SharedCounters
+        self, settings: Settings, devices: Sequence[Device], listeners: list[socket.socket], shared: Shared
     ) -> None:
         self._settings = settings
         self._devices = devices
         self._listeners = listeners
-        self._counters = counters
+        self._shared, self._counters = shared, shared.counters
         self._children: dict[int, BaseProcess] = {}
-        self._next_start = dict.fromkeys(range(counters.processes), 0.0)
+        self._next_start = dict.fromkeys(range(self._counters.processes), 0.0)
         self._stopping = False
 
     def run(self, on_ready: Callable[[], None]) -> None:
@@ -110,7 +112,7 @@ class Supervisor:
     def _start_missing(self) -> None:
         for index, earliest in self._next_start.items():
             if index not in self._children and time.monotonic() >= earliest:
-                arguments = self._settings, self._devices, self._listeners[index], self._counters, index
+                arguments = self._settings, self._devices, self._listeners[index], self._shared, index
                 # Not daemonic: such a process may have no children, and these need workers.
                 child = multiprocessing.get_context("spawn").Process(target=_run, args=arguments)
                 child.start()
