@@ -2,7 +2,6 @@
 
 import itertools
 from collections.abc import Iterator
-from functools import partial
 from typing import NamedTuple
 
 from av import VideoFrame
@@ -46,10 +45,14 @@ def scaled_clips(
         for number in reversed(numbers):
             yield geometry.frame(held[stage_of(number)], timeline.pose(number), timeline.stride(number))
 
-    number = stage_of(first - 1) if kept else 0
-    wanted = range(number + bool(kept), stage_of(timeline.frames - 1) + 2)
-    keyframes = ahead(partial(camera.keyframe, geometry=geometry), wanted, threads)
-    stages = geometry.stages(number, kept or next(keyframes), keyframes)
+    def render(number: int) -> Planes:
+        planes = camera.keyframe(number, geometry)
+        return geometry.enlarged(planes) if number else planes
+
+    wanted = range(stage_of(first - 1) if kept else 0, stage_of(timeline.frames - 1) + 1)
+    keyframes = ahead(render, range(wanted.start + bool(kept), wanted.stop + 1), threads)
+    chain = geometry.stages(wanted.start, kept or next(keyframes), keyframes)
+    stages = ahead(lambda _: next(chain), wanted, 1)  # each needs the one before, but this thread has other work
     stage = next(stages)
     while first < timeline.frames:
         held: dict[int, Stage] = {}

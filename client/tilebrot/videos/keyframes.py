@@ -25,8 +25,11 @@ STEP = math.log2(GROWTH)  # in doublings
 _SIDE_MULTIPLE = 12  # so that every plane of a keyframe centres in its stage's
 _LEAST_MARGIN = 8
 _FILTER_REACH = 4  # pixels
-# A frame from a stage that was scaled down is filtered twice. Were it any softer for that, the video would pulse.
-_FILTERS = "SINC", "LANCZOS", "LANCZOS"
+# For each plane. A frame from a stage that was scaled down is filtered twice, and were it softer for that, the video
+# would pulse. So stages get the sharpest filter. Frames are many, and their colour gets the quickest.
+_RIM_FILTERS = "LANCZOS", "BICUBIC", "BICUBIC"
+_STAGE_FILTERS = "SINC", "BICUBIC", "BICUBIC"
+_FRAME_FILTERS = "LANCZOS", "BILINEAR", "BILINEAR"
 _SHUDDER = 0.05  # of a frame's motion, which its scale may be off by
 
 
@@ -58,33 +61,39 @@ class Geometry:
             return [Window(0, 0, *self.size)]
         return _rim(self.size, Size(*(max(int(side / GROWTH) - 2 * _FILTER_REACH, 2) for side in self._seen)))
 
-    def stages(self, first: int, keyframe: Planes, rims: Iterator[Planes]) -> Iterator[Stage]:
-        for number, rim in enumerate(rims, first):
-            planes = [self._staged(*each, index) for index, each in enumerate(zip(rim, keyframe, strict=True))]
-            yield Stage(number, keyframe, planes)
-            keyframe = [resized(plane, self.size.plane(index), _FILTERS[index]) for index, plane in enumerate(planes)]
+    def enlarged(self, rim: Planes) -> Planes:
+        return _all_resized(rim, self.size.times(GROWTH), _RIM_FILTERS)
 
-    def _staged(self, rim: Plane, keyframe: Plane, index: int) -> Plane:
-        size, seen = self.size.plane(index), self._seen.plane(index)
-        stage = resized(rim, size.times(GROWTH))
-        centre = middle(stage, size)
-        middle(centre, seen)[:] = middle(keyframe, seen)
-        for part, weight in _fade(size, seen):
-            centre[part] = (centre[part] * weight + keyframe[part] * (256 - weight) + 128) >> 8
-        return stage
+    def stages(self, first: int, keyframe: Planes, enlarged_rims: Iterator[Planes]) -> Iterator[Stage]:
+        for number, planes in enumerate(enlarged_rims, first):
+            for index, (plane, inner) in enumerate(zip(planes, keyframe, strict=True)):
+                _fade_into(plane, inner, self._seen.plane(index))
+            yield Stage(number, keyframe, planes)
+            keyframe = _all_resized(planes, self.size, _STAGE_FILTERS)
 
     def frame(self, stage: Stage, pose: Pose, stride: float) -> VideoFrame:
         """`stride` is how many doublings away the next frame is."""
         frame = VideoFrame(self._frame.columns, self._frame.rows, "yuv420p")
         scale, tolerance = 2 ** (pose.depth - stage.number * STEP), _SHUDDER * stride * math.log(2)
         for index, (source, target) in enumerate(zip(stage.planes, planes_of(frame), strict=True)):
-            size = self._frame.plane(index)
+            size, interpolation = self._frame.plane(index), _FRAME_FILTERS[index]
             if pose.angle:
                 around = Size(*(side + 2 for side in size.turned(pose.angle)))
-                target[:] = rotated(shrunk(source, scale, around, tolerance), pose.angle, size)
+                target[:] = rotated(shrunk(source, scale, around, tolerance, interpolation), pose.angle, size)
             else:
-                target[:] = shrunk(source, scale, size, tolerance)
+                target[:] = shrunk(source, scale, size, tolerance, interpolation)
         return frame
+
+
+def _all_resized(planes: Planes, size: Size, filters: tuple[str, ...]) -> Planes:
+    return [resized(plane, size.plane(index), filters[index]) for index, plane in enumerate(planes)]
+
+
+def _fade_into(stage: Plane, keyframe: Plane, seen: Size) -> None:
+    centre = middle(stage, size := Size(*keyframe.shape))
+    middle(centre, seen)[:] = middle(keyframe, seen)
+    for side, weight in _fade(size, seen):
+        centre[side] = (centre[side] * weight + keyframe[side] * (256 - weight) + 128) >> 8
 
 
 def _rim(size: Size, hole: Size) -> list[Window]:

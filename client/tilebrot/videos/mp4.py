@@ -49,7 +49,9 @@ def join_clips(path: Path, clips: Iterable[bytes], fps: int) -> None:
     with av.open(str(path.absolute()), "w", format="mp4", options={"movflags": "+faststart"}) as video:
         written = 0
         for clip in filter(None, clips):
-            with av.open(io.BytesIO(clip), "r", format="mp4") as source:
+            # Opening a clip would decode a frame, to learn what the first has already told.
+            options = {"skip_frame": "all"} if video.streams else {}
+            with av.open(io.BytesIO(clip), "r", format="mp4", options=options) as source:
                 if not video.streams:
                     video.add_stream_from_template(source.streams[0])
                 for packet in source.demux():

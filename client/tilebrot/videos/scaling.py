@@ -15,6 +15,7 @@ Plane = NDArray[np.uint8]
 Planes = list[Plane]  # Y, then U and V at half its size
 
 _LONGER_COPIES = 64  # that are tried for a whole ratio
+_WELL_WITHIN = 10
 
 
 class Size(NamedTuple):
@@ -64,32 +65,32 @@ def middle(plane: Plane, size: Size) -> Plane:
     return plane[top : top + size.rows, left : left + size.columns]
 
 
-def resized(plane: Plane, size: Size, interpolation: str = "LANCZOS") -> Plane:
+def resized(plane: Plane, size: Size, interpolation: str) -> Plane:
     frame = VideoFrame.from_numpy_buffer(plane, "gray")
     return planes_of(frame.reformat(size.columns, size.rows, interpolation=interpolation, threads=1))[0]
 
 
-def shrunk(plane: Plane, scale: float, size: Size, tolerance: float) -> Plane:
+def shrunk(plane: Plane, scale: float, size: Size, tolerance: float, interpolation: str) -> Plane:
     """The middle of a plane, with `scale` of its pixels to each of the result's, give or take `tolerance` of that.
 
     FFmpeg's scaler is many times as fast as Pillow's but takes only whole pixels, and rounding a crop would make the
     zoom shudder. Among copies a little longer than the result, one usually has a crop that is all but whole.
     """
-    ratios = [_whole_ratio(available, wanted, scale) for available, wanted in zip(plane.shape, size, strict=True)]
+    ratios = [_whole_ratio(*sides, scale, tolerance / _WELL_WITHIN) for sides in zip(plane.shape, size, strict=True)]
     if all(abs(crop / copy / scale - 1) <= tolerance for crop, copy in ratios):
         crop, copy = zip(*ratios, strict=True)
-        return middle(resized(middle(plane, Size(*crop)), Size(*copy)), size)
+        return middle(resized(middle(plane, Size(*crop)), Size(*copy), interpolation), size)
     rows, columns = plane.shape
     top, left = (rows - scale * size.rows) / 2, (columns - scale * size.columns) / 2
     box = left, top, columns - left, rows - top
-    return np.asarray(Image.fromarray(plane).resize(size[::-1], Image.Resampling.LANCZOS, box))
+    return np.asarray(Image.fromarray(plane).resize(size[::-1], Image.Resampling[interpolation], box))
 
 
-def _whole_ratio(available: int, wanted: int, scale: float) -> tuple[int, int]:
-    """The lengths of a crop and of its scaled copy, whose ratio is as near to `scale` as may be."""
+def _whole_ratio(available: int, wanted: int, scale: float, near: float) -> tuple[int, int]:
+    """The lengths of a crop and of its scaled copy: the shortest whose ratio is near `scale`, or else the nearest."""
     copies = np.arange(wanted, min(int(available / scale), wanted + 2 * _LONGER_COPIES) + 1, 2)
     crops = 2 * np.rint(copies * scale / 2)
-    best = np.abs(crops / copies - scale).argmin()
+    best = np.abs(crops / copies / scale - 1).clip(near).argmin()
     return int(crops[best]), int(copies[best])
 
 
