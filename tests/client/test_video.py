@@ -1,3 +1,4 @@
+import contextlib
 from collections import defaultdict
 from itertools import pairwise
 
@@ -7,10 +8,14 @@ import pytest
 from PIL import Image
 
 from tests.support.server import as_array, wait_until
+from tilebrot.renderer import Renderer
+from tilebrot.sender import Sender
+from tilebrot.videos.camera import Camera
 from tilebrot.videos.clips import scaled_clips
 from tilebrot.videos.keyframes import Geometry
 from tilebrot.videos.scaling import Size
 from tilebrot.videos.timeline import Motion, Timeline
+from tilebrot.videos.video import keeps_up
 
 SIZE = (322, 182)  # so that the planes of colour have odd sides
 CENTER = {"re": "0", "im": "1"}
@@ -193,3 +198,10 @@ def test_a_zoom_may_pass_several_doublings_in_one_frame(tilebrot, server, method
 def test_a_mistake_is_explained(tilebrot, server, arguments, cause):
     assert cause in tilebrot.run(*ZOOM, *arguments, "--url", server.url, "-o", "a.mp4", fails=True)
     assert tilebrot.files == []
+
+
+def test_a_trial_finds_whether_frames_come_as_fast_as_they_are_wanted(server):
+    request = {"region": CENTER | {"span": "1"}, "descriptor": {"rows": 16, "columns": 16}}
+    with contextlib.closing(Sender(server.url)) as sender:
+        camera = Camera(Renderer(sender), request, {}, None)
+        assert keeps_up(camera, seconds_a_frame=60) and not keeps_up(camera, seconds_a_frame=0)
