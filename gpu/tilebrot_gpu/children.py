@@ -15,8 +15,7 @@ PR_SET_PDEATHSIG = 1
 def live_as_long_as_parent(clean_up: Callable[[], None] = lambda: None) -> None:
     """The process ends with its parent, even a killed one, whatever its main thread is stuck in."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C reaches the whole group, and requests must still drain
-    if sys.platform == "linux":  # a stopped process must be woken to see it
-        ctypes.CDLL(None).prctl(PR_SET_PDEATHSIG, signal.SIGCONT)
+    _signal_at_parents_death("SIGCONT")  # a stopped process must be woken to see it
     parent = multiprocessing.parent_process()
     assert parent
 
@@ -26,3 +25,15 @@ def live_as_long_as_parent(clean_up: Callable[[], None] = lambda: None) -> None:
         os._exit(0)
 
     threading.Thread(target=follow, daemon=True).start()
+
+
+def die_with_parent() -> None:
+    """For a brief process with nothing to clean up. Off Linux it runs to its end."""
+    for number in (signal.SIGINT, signal.SIGTERM):  # they may be sent to the whole group, while requests drain
+        signal.signal(number, signal.SIG_IGN)
+    _signal_at_parents_death("SIGKILL")
+
+
+def _signal_at_parents_death(name: str) -> None:
+    if sys.platform == "linux":
+        ctypes.CDLL(None).prctl(PR_SET_PDEATHSIG, signal.Signals[name])

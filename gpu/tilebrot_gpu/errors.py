@@ -10,6 +10,10 @@ class RefusedError(Exception):
         self.detail = detail
 
 
+class BusyError(Exception):
+    """Too much other work of this kind is waiting, so trying again soon will help."""
+
+
 class DeviceError(Exception):
     """A device or its worker failed while it held the job."""
 

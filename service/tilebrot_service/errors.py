@@ -10,7 +10,7 @@ from pydantic import Field, ValidationError
 from starlette.exceptions import HTTPException
 from starlette.responses import Response
 
-from tilebrot_gpu.errors import DeviceError, RefusedError
+from tilebrot_gpu.errors import BusyError, DeviceError, RefusedError
 from tilebrot_service.schemas.base import MOST_ERRORS, Reply, printable
 
 MEDIA_TYPE = "application/problem+json"
@@ -96,12 +96,18 @@ def _unexpected(error: Exception) -> ProblemError:
     return ProblemError(500, "The service failed. Its log has the cause, under this response's X-Request-Id")
 
 
+def overloaded(cause: str, seconds: int) -> ProblemError:
+    detail = f"The service is overloaded: {cause}. Send the request again in {seconds} s"
+    return ProblemError(503, detail, headers={"retry-after": str(seconds)})
+
+
 PROBLEMS: dict[type[Exception], Callable[[Any], ProblemError]] = {
     ProblemError: lambda error: error,
     RefusedError: lambda error: about_fields(422, (error.field, error.detail)),
     ValidationError: _invalid,
     RequestValidationError: _invalid,
     HTTPException: _unrouted,
+    BusyError: lambda error: overloaded(str(error), 2),
     DeviceError: lambda error: ProblemError(500, f"The device could not do this work: {error}"),
     Exception: _unexpected,
 }

@@ -9,6 +9,7 @@ from pathlib import Path
 NVIDIA_LIBRARY = "libnvidia-opencl.so.1"
 INTEL_LIBRARY = "Library/bin/intelocl64.dll" if sys.platform == "win32" else "lib/libintelocl.so"
 SYSTEM = ""
+SCRATCH_VARIABLE = "POCL_CACHE_DIR"
 
 
 def libraries() -> list[str]:
@@ -26,16 +27,21 @@ def use(library: str, scratch: str) -> None:
         os.environ["OCL_ICD_FILENAMES"] = os.environ["OCL_ICD_VENDORS"] = _without_spaces(Path(library), scratch)
     # worker.compiler keeps compiled kernels with a checksum. PoCL would run whatever it found in a cache of its own.
     os.environ["PYOPENCL_NO_CACHE"] = "1"
-    os.environ["POCL_CACHE_DIR"] = scratch
+    os.environ[SCRATCH_VARIABLE] = scratch
+    os.environ["POCL_KERNEL_CACHE"] = "0"  # or a program's files would stay there after it is released
     os.environ["POCL_WORK_GROUP_SPECIALIZATION"] = "0"  # or each new local size costs a compile
     if sys.platform == "linux" and len(os.sched_getaffinity(0)) == os.cpu_count():  # PoCL ignores a narrower mask
         os.environ.setdefault("POCL_AFFINITY", "1")  # or its threads start a short launch on one core
     os.environ["OPENBLAS_NUM_THREADS"] = "1"  # NumPy would start a thread for each core, in every worker
 
 
+def scratch() -> Path:
+    return Path(os.environ[SCRATCH_VARIABLE])
+
+
 def restore_scratch() -> None:
     """Someone may have emptied the cache folder, and PoCL compiles nothing without its part of it."""
-    Path(os.environ["POCL_CACHE_DIR"]).mkdir(parents=True, exist_ok=True)
+    scratch().mkdir(parents=True, exist_ok=True)
 
 
 def _without_spaces(library: Path, scratch: str) -> str:

@@ -11,8 +11,9 @@ from tilebrot_gpu.options import Arithmetic
 from tilebrot_gpu.outcomes import Kept
 from tilebrot_gpu.protocol.variant import Variant
 
-# The shared buffer begins with the number of the piece that has the device to itself, or 0; bands follow.
-SOLE_PIECE = struct.Struct("<Q")
+# The shared buffer begins with the number of the piece that has the device to itself; bands follow.
+SOLE_PIECE = struct.Struct("<q")
+NO_PIECE, SEVERAL_PIECES = 0, -1
 BANDS_START = 4096
 LENGTH = struct.Struct("<I")
 
@@ -41,7 +42,7 @@ class Piece(NamedTuple):
 class Submit(NamedTuple):
     number: int
     piece: Piece
-    suspect: bool = False  # it was there when a worker died, so it gets a launch of its own
+    suspect: bool = False  # it was there when a worker died, so it gets rounds of its own
     eager: bool = False  # worth a moment of polling, for it and for the next
 
 

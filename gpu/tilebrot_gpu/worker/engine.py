@@ -1,5 +1,6 @@
 """One device as its worker holds it: the context, the queue and the compiled kernels."""
 
+import os
 import time
 from dataclasses import dataclass
 from pathlib import Path
@@ -28,14 +29,14 @@ class LoopKernel:
     loop: Loop
     kernel: cl.Kernel
     rate: float  # steps a second, with the whole device busy
+    launched: bool = False
 
 
 class Engine:
     def __init__(self, device: Device, options: Options) -> None:
         self.device = device
         self._cache_dir = options.cache_dir
-        platform = next(platform for platform in cl.get_platforms() if platform.name == device.platform)
-        self.handle = platform.get_devices()[device.position]
+        self.handle = compiler.device_at(device.platform, device.position)
         self.context = cl.Context([self.handle])
         self.queue = cl.CommandQueue(self.context, properties=cl.command_queue_properties.PROFILING_ENABLE)
         if options.arithmetic == "doubles" and not device.doubles:
@@ -46,11 +47,21 @@ class Engine:
         self.lanes = device.compute_units * (32 if cpu else 256)  # fewer samples than this leave it partly idle
 
     def build(self, file: Path, **macros: int | str) -> cl.Program:
-        return compiler.build(self.context, file, {"ON_CPU": self.device.type == "cpu", **macros}, self._cache_dir)
+        return self._source(file, **macros).build()
 
-    def build_loop(self, variant: Variant) -> LoopKernel:
+    def has_compiled(self, variant: Variant) -> bool:
+        return os.access(self._loop_for(variant)[1].kept, os.R_OK)
+
+    def build_loop(self, variant: Variant, apart: bool = False) -> LoopKernel:
+        """With `apart`, any compiling is done by another process, so that other threads can go on."""
+        loop, source = self._loop_for(variant)
+        steps_a_cycle = self.hardware.vector_width / 2 or 4
+        rate = self.device.compute_units * max(self.device.clock_mhz, 1000) * 1e6 * steps_a_cycle / loop.cost
+        return LoopKernel(loop, cl.Kernel(source.build(apart), "iterate"), rate)
+
+    def _loop_for(self, variant: Variant) -> tuple[Loop, compiler.Source]:
         loop = (PerturbedLoop if variant.perturbed else DirectLoop)(variant, self.hardware)
-        program = self.build(
+        return loop, self._source(
             KERNELS / loop.source,
             JULIA=variant.julia,
             DERIVATIVE=variant.derivative,
@@ -58,9 +69,9 @@ class Engine:
             **macros_of(variant.program),
             **loop.macros,
         )
-        steps_a_cycle = self.hardware.vector_width / 2 or 4
-        rate = self.device.compute_units * max(self.device.clock_mhz, 1000) * 1e6 * steps_a_cycle / loop.cost
-        return LoopKernel(loop, cl.Kernel(program, "iterate"), rate)
+
+    def _source(self, file: Path, **macros: int | str) -> compiler.Source:
+        return compiler.Source(self.context, file, {"ON_CPU": self.device.type == "cpu", **macros}, self._cache_dir)
 
     def wait(self, event: cl.Event, eager: bool = False) -> None:
         """NVIDIA's own wait spins a core, so on a GPU this naps, for longer as the launch goes on.

@@ -7,8 +7,10 @@ from starlette.responses import Response
 from starlette.types import Receive, Scope, Send
 
 from tilebrot_gpu.job import Summary
+from tilebrot_service.errors import ProblemError
 from tilebrot_service.formats.base import Parts
-from tilebrot_service.http.state import hold_bytes
+from tilebrot_service.http.state import hold_bytes, service_of
+from tilebrot_service.render.admission import LIGHT_BYTES
 from tilebrot_service.render.headers import Headers, timing_headers
 
 STRETCH = 2**20  # what is handed to the socket at a time
@@ -30,7 +32,7 @@ class Answer(Response):
         self._parts = parts
         self._size = sum(map(len, parts))
         if self._size > STRETCH:
-            hold_bytes(request, self._size)
+            _hold(request, self._size)
         self.raw_headers = headers + timing_headers(request.scope["started"], work)
         if status_code != 304:
             self.raw_headers.append((b"content-length", b"%d" % self._size))
@@ -47,6 +49,16 @@ class Answer(Response):
                 await send({"type": "http.response.body", "body": stretch, "more_body": True})
                 await asyncio.sleep(0)  # a quick reader would otherwise keep the loop to itself
         await send({"type": "http.response.body"})
+
+
+def _hold(request: Request, size: int) -> None:
+    """Until it is read, a light answer may turn to the reserve, so that large renders cannot have it refused."""
+    try:
+        hold_bytes(request, size)
+    except ProblemError:
+        if size > LIGHT_BYTES:
+            raise
+        request.scope["claims"].append(service_of(request).admission.claim_reserve(0, size))
 
 
 def gathered(parts: Parts) -> Parts:

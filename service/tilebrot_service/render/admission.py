@@ -3,7 +3,7 @@
 import contextlib
 from typing import NamedTuple
 
-from tilebrot_service.errors import ProblemError
+from tilebrot_service.errors import ProblemError, overloaded
 from tilebrot_service.monitoring.shared_counters import Gauge, SharedCounters
 from tilebrot_service.settings import Settings
 
@@ -40,9 +40,11 @@ class Admission:
         if samples > TILE_SAMPLES:
             with contextlib.suppress(ProblemError):
                 return self.claim_budget(samples, size)
-        samples = max(samples, LEAST_SAMPLES)
+        return self.claim_reserve(max(samples, LEAST_SAMPLES), size)
+
+    def claim_reserve(self, samples: int, size: int) -> Claim:
         if self._light_renders and (samples > self._free_samples or size > self._free_bytes):
-            raise _overloaded("too many renders are waiting", 1)
+            raise overloaded("too many renders are waiting", 1)
         self._light_renders += 1
         self._free_samples -= samples
         self._free_bytes -= size
@@ -59,7 +61,7 @@ class Admission:
             or self._counters.total(Gauge.BUDGET_BYTES) > self._budget_bytes
         ):
             self.release(claim)
-            raise _overloaded("other large requests hold its budget", 2)
+            raise overloaded("other large requests hold its budget", 2)
         return claim
 
     def release(self, claim: Claim) -> None:
@@ -70,8 +72,3 @@ class Admission:
         else:
             self._row[Gauge.BUDGET_SAMPLES] -= claim.samples
             self._row[Gauge.BUDGET_BYTES] -= claim.size
-
-
-def _overloaded(cause: str, seconds: int) -> ProblemError:
-    detail = f"The service is overloaded: {cause}. Send the request again in {seconds} s"
-    return ProblemError(503, detail, headers={"retry-after": str(seconds)})
