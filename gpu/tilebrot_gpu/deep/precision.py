@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from tilebrot_gpu.formulas.evaluate import evaluate
 from tilebrot_gpu.formulas.program import Program
-from tilebrot_gpu.job import Formula
+from tilebrot_gpu.job import MAX_ITERATIONS, Formula
 from tilebrot_gpu.view import View
 
 # A step errs by a few units in the last place, which is as if c had moved that far. At these pixel spacings that is
@@ -31,13 +31,16 @@ class _CriticalOrbit(NamedTuple):
     creeps: bool = False  # it is still in a slow channel when the trial ends, so both figures go on growing
 
 
-def needs_reference(view: View, rows: int, columns: int, formula: Formula, pairs: bool) -> bool:
+def needs_reference(
+    view: View, rows: int, columns: int, formula: Formula, pairs: bool, limit: int = MAX_ITERATIONS
+) -> bool:
     program = formula.program
     spacing, power = float(view.spacing), program.power
     finest = (FINEST_IN_PAIRS if pairs else FINEST_IN_DOUBLES) * power / 2
     if formula.julia is not None:
         # Here a rounding is no move of the pixel's constant, but one of its orbit.
-        critical = _worst_critical_orbit(complex(*map(float, formula.julia)), program, formula.escape_radius)
+        constant, steps = complex(*map(float, formula.julia)), min(limit, TRIAL_STEPS)
+        critical = _worst_critical_orbit(constant, program, formula.escape_radius, steps)
         if critical.creeps and any(SIMPLE_DENOMINATOR % part.denominator for part in formula.julia):
             return True
         # Near 0 and its preimages, a step shrinks the allowance to its own size to the power. Above this spacing
@@ -51,28 +54,32 @@ def needs_reference(view: View, rows: int, columns: int, formula: Formula, pairs
 
 
 @lru_cache(maxsize=256)
-def _worst_critical_orbit(constant: complex, program: Program, radius: float) -> _CriticalOrbit:
+def _worst_critical_orbit(constant: complex, program: Program, radius: float, steps: int) -> _CriticalOrbit:
     """A hybrid has one for each step at which an orbit may pass 0."""
-    orbits = [_critical_orbit(constant, program, phase, radius) for phase in range(len(program.steps))]
+    orbits = [_critical_orbit(constant, program, phase, radius, steps) for phase in range(len(program.steps))]
     return _CriticalOrbit._make(map(max, zip(*orbits, strict=True)))
 
 
-def _critical_orbit(constant: complex, program: Program, phase: int, radius: float) -> _CriticalOrbit:
+def _critical_orbit(constant: complex, program: Program, phase: int, radius: float, steps: int) -> _CriticalOrbit:
     # `gain` enlarges an error in the first step, and `errors` sums what becomes of one in every step.
     z, gain, errors, most, lag = constant, 1.0, 1.0, 1.0, 1.0
-    highest_gains = [0.0, 0.0]  # in each half of the trial
-    turns = itertools.islice(itertools.cycle(zip(program.steps, program.degrees, strict=True)), phase, None)
-    for step in range(TRIAL_STEPS):
+    gains = []
+    turns = itertools.cycle(zip(program.steps, program.degrees, strict=True))
+    # A batch may have thousands of constants, so this loop seldom calls max.
+    for words, degree in itertools.islice(turns, phase, phase + steps):
         size = abs(z)
         room = abs(size - radius) / radius  # on the radius itself, the least error changes the count
-        most, lag = max(most, errors / max(size, 1) / max(room, 1 / HOPELESS)), max(lag, errors / max(gain, 1))
+        if errors > most * room:
+            most = max(most, errors / max(size, 1) / max(room, 1 / HOPELESS))
+        if errors > lag:
+            lag = max(lag, errors / max(gain, 1))
         if most >= HOPELESS:
             return _CriticalOrbit(math.inf, lag)
         if size >= radius or gain < SETTLED:
             return _CriticalOrbit(most, lag)
-        half = 2 * step // TRIAL_STEPS
-        highest_gains[half] = max(highest_gains[half], gain)
-        words, degree = next(turns)
+        gains.append(gain)
         slope = degree * size ** (degree - 1)  # folds and turns change no lengths
         gain, errors, z = gain * slope, errors * slope + 1, evaluate(words, z) + constant
-    return _CriticalOrbit(most, lag, highest_gains[1] < highest_gains[0] / 8 or most > SLOW_LAPS)
+    if steps < TRIAL_STEPS:  # no pixel goes further
+        return _CriticalOrbit(most, lag)
+    return _CriticalOrbit(most, lag, max(gains[steps // 2 :]) < max(gains[: steps // 2]) / 8 or most > SLOW_LAPS)

@@ -21,7 +21,8 @@ class Matrix:
         self.formula = formula
         rows, columns = sampled_area(job)
         # The whole picture decides this, so that its windows agree with it.
-        self.deep = needs_reference(view, rows, columns, self.formula, pairs)
+        limit = job.max_iterations if isinstance(job.max_iterations, int) else job.max_iterations.ceiling
+        self.deep = needs_reference(view, rows, columns, self.formula, pairs, limit)
         if job.window and self.deep:
             top, left, rows, columns = cuts.sampled
             right = 2 * left + columns - (job.border.left + job.columns - job.border.right)
