@@ -16,6 +16,10 @@ FINEST_IN_DOUBLES, FINEST_IN_PAIRS = 2.0**-40, 2.0**-33
 ROUNDINGS_A_PIXEL = 2**13  # at those spacings
 ALLOWANCE = 1 / 100  # of a pixel
 
+# How far a picture may reach from its centre, in shorter sides of a pixel, with one reference. That may lie as far off
+# again. Roundings of the differences then add up to under 1/100 pixel in a million steps.
+WIDEST_IN_DOUBLES, WIDEST_IN_PAIRS = 2**34, 2**27
+
 TRIAL_STEPS = 8192
 SETTLED = 1e-12  # no channel shrinks errors this much within the trial, so the orbit has fallen into a cycle
 HOPELESS = 1e15  # magnified this much, a rounding decides where the orbit goes
@@ -29,6 +33,10 @@ class _CriticalOrbit(NamedTuple):
     magnification: float  # the most by which it enlarges them, against the room that it has
     lag: float  # how many of them it takes to move its first step as far as they all do
     creeps: bool = False  # it is still in a slow channel when the trial ends, so both figures go on growing
+
+
+def widest_radius(pairs: bool) -> int:
+    return WIDEST_IN_PAIRS if pairs else WIDEST_IN_DOUBLES
 
 
 def needs_reference(
@@ -47,7 +55,8 @@ def needs_reference(
         # roundings hide nothing even there, however much the orbit then enlarges them.
         always_safe = (finest / ROUNDINGS_A_PIXEL * critical.lag) ** (1 / power) / ALLOWANCE
         finest = min(finest * critical.magnification, always_safe)
-    if spacing >= finest * 2**23:  # no point is that far out
+    # No point is that far out. But under a stretch, a point near 0 may be the sum of two offsets that are.
+    if spacing >= finest * 2**23 and view.basis.scales[1] == 1:
         return False
     farthest = max(max(abs(view.re) + abs(re), abs(view.im) + abs(im)) for re, im in view.corners(rows, columns))
     return spacing < finest * max(1, float(farthest) / 4)

@@ -9,7 +9,8 @@ from gmpy2 import mpq
 from tilebrot_gpu.deep.edges import Edges, Margins, margins_of
 from tilebrot_gpu.deep.precision import needs_reference
 from tilebrot_gpu.deep.stored import Reference
-from tilebrot_gpu.host.bands import Cuts, sampled_area
+from tilebrot_gpu.host.bands import ORIGIN_SPACING, Cuts, sampled_area
+from tilebrot_gpu.host.parts import is_too_wide
 from tilebrot_gpu.job import Formula, RenderJob, Summary
 from tilebrot_gpu.view import View
 
@@ -23,11 +24,14 @@ class Matrix:
         # The whole picture decides this, so that its windows agree with it.
         limit = job.max_iterations if isinstance(job.max_iterations, int) else job.max_iterations.ceiling
         self.deep = needs_reference(view, rows, columns, self.formula, pairs, limit)
+        # A window's samples are counted from a point that may lie well outside it.
+        counted = min(rows, ORIGIN_SPACING), min(columns, ORIGIN_SPACING)
         if job.window and self.deep:
             top, left, rows, columns = cuts.sampled
             right = 2 * left + columns - (job.border.left + job.columns - job.border.right)
             down = 2 * top + rows - (job.border.top + job.rows - job.border.bottom)
             view = view.moved(mpq(right, 2), mpq(down, 2))
+        self.in_parts = self.deep and is_too_wide(view, max(rows, counted[0]), max(columns, counted[1]), pairs)
         self._area = view, rows, columns  # what the reference must serve
         self._held: Margins | None = None  # the reference, and its margins if it needs any
         self._lock = asyncio.Lock() if self.deep else None

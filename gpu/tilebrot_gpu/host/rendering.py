@@ -11,7 +11,7 @@ from typing import Generic, NamedTuple, TypeVar
 from tilebrot_gpu.deep.edges import UnmeasuredEdgesError
 from tilebrot_gpu.deep.stored import LostReferenceError, Reference
 from tilebrot_gpu.errors import RefusedError
-from tilebrot_gpu.host import probes
+from tilebrot_gpu.host import parts, probes
 from tilebrot_gpu.host.bands import BAND_BYTES, PIECE_SAMPLES, Cut, cuts_of
 from tilebrot_gpu.host.concurrency import map_bounded
 from tilebrot_gpu.host.fitting import equalized_curve, fitted_period
@@ -168,6 +168,8 @@ class Rendering:
         return None
 
     async def _iterated(self, job: RenderJob, place: _Place) -> Band:
+        if place.matrix.in_parts:
+            return await self._in_parts(job, *place)
         self.summary.iterated = True
         if isinstance(wanted := job.max_iterations, Auto):
             band = await self._climb(job, *place, wanted.ceiling)
@@ -176,6 +178,20 @@ class Rendering:
         if band.done.kept and self._outcomes:
             self._outcomes.publish(self._key(job, place), band.done.kept)
         return band
+
+    async def _in_parts(self, job: RenderJob, view: View, matrix: Matrix, cut: Cut) -> Band:
+        pictures, places = parts.parts_of(job, view, cut, self._pairs), []
+        for picture, _ in pictures:
+            cuts, [centred] = cuts_of(picture), picture.views
+            places.append(_Place(centred, Matrix(picture, centred, matrix.formula, cuts, self._pairs), cuts.bands[0]))
+        drawn = await self._draw_places(job, places, bytes)
+        await self._raise(job, drawn, bytes, max(each.limit for each in drawn))
+
+        elements = parts.joined(job, cut, pictures, [each.encoded for each in drawn])
+        description = piece_structs.NOTHING_TO_ITERATE + cut.frame
+        band = await self._worker.run(Piece(description, cut.element_bytes, cut.band_bytes, elements=elements))
+        undecided_pixels = sum(each.undecided_pixels for each in drawn)
+        return band._replace(done=band.done._replace(limit=drawn[0].limit, undecided_pixels=undecided_pixels))
 
     def _key(self, job: RenderJob, place: _Place) -> bytes:
         return outcomes_key(job, place.view, place.cut, self._worker.device.model)
