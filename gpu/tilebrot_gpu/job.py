@@ -86,9 +86,19 @@ class Strides(NamedTuple):
 
 
 class Scanlines(NamedTuple):
-    """Output as filtered PNG rows of 8-bit RGB or RGBA, each with its filter byte, ready for deflate."""
+    """Output as PNG's filtered rows of 8-bit RGB or RGBA. Each band is a deflated `Stream`."""
 
     channels: Literal[3, 4]
+
+
+class Tiles(NamedTuple):
+    """Output as TIFF's padded square tiles with its horizontal predictor, row by row. Each band is a `Stream`."""
+
+    channels: Literal[3, 4]
+    side: int
+
+
+Packing = Strides | Scanlines | Tiles
 
 
 class RenderJob(NamedTuple):
@@ -97,7 +107,7 @@ class RenderJob(NamedTuple):
     columns: int
     value: Value
     data_type: DataType
-    packing: Strides | Scanlines
+    packing: Packing
     max_iterations: int | Auto
     inside: bytes  # the element for a point that does not escape, as it lies in memory
     formula: Formula = Formula()

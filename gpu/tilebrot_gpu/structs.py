@@ -27,7 +27,7 @@ class Struct:
         self._arrays = {member: bool(shape) for member, _, shape in members}
         layout = ""
         for member, code, shape in members:
-            gap = self.dtype.fields[member][1] - struct.calcsize(f"<{layout}")  # type: ignore[index]
+            gap = self.offset_of(member) - struct.calcsize(f"<{layout}")
             count = int(np.prod(shape))
             layout += f"{gap}x" + (f"{count}s" if shape and code == "B" else f"{count}{code}")
             self._arrays[member] &= code != "B"
@@ -43,9 +43,16 @@ class Struct:
                 values.append(members[name])
         return self._struct.pack(*values)
 
+    def values(self, buffer: bytes | bytearray | memoryview, offset: int = 0) -> tuple[Any, ...]:
+        """The members in their order, with arrays laid flat."""
+        return self._struct.unpack_from(buffer, offset)
+
+    def offset_of(self, member: str) -> int:
+        return int(self.dtype.fields[member][1])  # type: ignore[index]
+
     def unpack(self, buffer: bytes | bytearray | memoryview, offset: int = 0) -> dict[str, Any]:
         """For a structure with no arrays."""
-        return dict(zip(self._arrays, self._struct.unpack_from(buffer, offset), strict=True))
+        return dict(zip(self._arrays, self.values(buffer, offset), strict=True))
 
 
 def as_pair(real: float) -> float:

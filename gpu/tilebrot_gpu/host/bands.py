@@ -1,10 +1,11 @@
 """Cuts one matrix of a picture into bands of whole rows. The cuts depend on the request alone."""
 
+from collections.abc import Iterator
 from functools import lru_cache
 from typing import NamedTuple
 
-from tilebrot_gpu.job import Border, RenderJob, Scanlines, Strides, Window, element_bytes
-from tilebrot_gpu.protocol import piece_structs
+from tilebrot_gpu.job import Border, Packing, RenderJob, Scanlines, Strides, Tiles, Window, element_bytes
+from tilebrot_gpu.protocol import piece_structs, streams
 from tilebrot_gpu.protocol.piece_structs import Samples
 
 PIECE_SAMPLES = 9 * 2**15  # a 512 x 512 tile and a small border
@@ -43,56 +44,91 @@ def sampled_area(job: RenderJob) -> tuple[int, int]:
     return job.rows - top - bottom, job.columns - left - right
 
 
-@lru_cache(maxsize=64)
-def _cuts(
-    rows: int, columns: int, window: Window, border: Border, packing: Strides | Scanlines, size: int, antialias: int
-) -> Cuts:
+@lru_cache(maxsize=64, typed=True)
+def _cuts(rows: int, columns: int, window: Window, border: Border, packing: Packing, size: int, antialias: int) -> Cuts:
     filled = Border() if border.mode == "extend" else border
-    valid_rows, valid_columns = range(filled.top, rows - filled.bottom), range(filled.left, columns - filled.right)
-    across = nearest_within(range(window.left, window.left + window.columns), valid_columns)
-    down = nearest_within(range(window.top, window.top + window.rows), valid_rows)
-    centre_column, centre_row = (border.left + columns - border.right) / 2, (border.top + rows - border.bottom) / 2
-    origin = _origin(across, centre_column), _origin(down, centre_row)
+    across = nearest_within(
+        range(window.left, window.left + window.columns), range(filled.left, columns - filled.right)
+    )
+    down = nearest_within(range(window.top, window.top + window.rows), range(filled.top, rows - filled.bottom))
+    centre = (border.left + columns - border.right) / 2, (border.top + rows - border.bottom) / 2
+    cutter = _Cutter(down, across, centre, filled, packing, size, antialias)
+    areas = _tiles(window, packing.side) if isinstance(packing, Tiles) else [window]
+    bands = tuple(band for area in areas for band in cutter.bands_of(area))
+    return Cuts(bands, Window(down.start, across.start, len(down), len(across)))
 
-    channels = row_zeros = matrix_zeros = 0
-    if isinstance(packing, Scanlines):
-        channels = packing.channels
-        row_bytes = 1 + window.columns * channels
-    else:
-        # A stride wider than a band is nearly all zeros, which need not come from the device.
-        row_bytes = packing.row_bytes if packing.row_bytes <= BAND_BYTES else window.columns * size
-        row_zeros, matrix_zeros = packing.row_bytes - row_bytes, packing.matrix_bytes - window.rows * packing.row_bytes
 
-    tallest = max(1, min(PIECE_SAMPLES // (len(across) * antialias**2), BAND_BYTES // (row_bytes + row_zeros)))
-    height = -(-window.rows // -(-window.rows // tallest))  # even, so that a shared launch has few idle rows
-    bands, bottom = [], window.top + window.rows
-    for start in range(window.top, bottom, height):
-        band = range(start, min(start + height, bottom))
-        source = nearest_within(band, valid_rows)
-        samples = Samples(
-            first_column=(across.start - centre_column - origin[0]) * antialias + 0.5,
-            first_row=(source.start - centre_row - origin[1]) * antialias + 0.5,
-            columns=len(across) * antialias,
-            rows=len(source) * antialias,
-        )
-        # A source outside the band need only lie just outside it.
-        top, left = (
-            max(min(source.start - start, len(band)), -1),
-            max(min(across.start - window.left, window.columns), -1),
-        )
-        shape, source_shape = (1, len(band), window.columns), (len(source), len(across))
-        bands.append(
-            Cut(
+def _tiles(window: Window, side: int) -> list[Window]:
+    """Those at the edges overhang, and are filled out as a border is."""
+    tops, lefts = (
+        range(window.top, window.top + window.rows, side),
+        range(window.left, window.left + window.columns, side),
+    )
+    return [Window(top, left, side, side) for top in tops for left in lefts]
+
+
+class _Cutter:
+    """For one picture, of which the rows `down` and the columns `across` are iterated."""
+
+    def __init__(
+        self,
+        down: range,
+        across: range,
+        centre: tuple[float, float],
+        border: Border,
+        packing: Packing,
+        size: int,
+        antialias: int,
+    ) -> None:
+        self._down, self._across = down, across
+        self._border, self._packing, self._size, self._antialias = border, packing, size, antialias
+        self._origin = _origin(across, centre[0]), _origin(down, centre[1])
+        self._zero = centre[0] + self._origin[0], centre[1] + self._origin[1]
+
+    def bands_of(self, area: Window) -> Iterator[Cut]:
+        packing, size, antialias = self._packing, self._size, self._antialias
+        across = nearest_within(range(area.left, area.left + area.columns), self._across)
+        channels = row_zeros = matrix_zeros = 0
+        scanlines = isinstance(packing, Scanlines)
+        if isinstance(packing, Strides):
+            # A stride wider than a band is nearly all zeros, which need not come from the device.
+            row_bytes = packing.row_bytes if packing.row_bytes <= BAND_BYTES else area.columns * size
+            row_zeros, matrix_zeros = (
+                packing.row_bytes - row_bytes,
+                packing.matrix_bytes - area.rows * packing.row_bytes,
+            )
+            room_for_a_row = packing.row_bytes
+        else:
+            channels = packing.channels
+            row_bytes = scanlines + area.columns * channels
+            room_for_a_row = max(streams.most_bytes(row_bytes), streams.filtered_bytes(1, area.columns))
+
+        tallest = max(1, min(PIECE_SAMPLES // (len(across) * antialias**2), BAND_BYTES // room_for_a_row))
+        height = -(-area.rows // -(-area.rows // tallest))  # even, so that a shared launch has few idle rows
+        bottom = area.top + area.rows
+        for start in range(area.top, bottom, height):
+            band = range(start, min(start + height, bottom))
+            source = nearest_within(band, self._down)
+            samples = Samples(
+                first_column=(across.start - self._zero[0]) * antialias + 0.5,
+                first_row=(source.start - self._zero[1]) * antialias + 0.5,
+                columns=len(across) * antialias,
+                rows=len(source) * antialias,
+            )
+            # A source outside the band need only lie just outside it.
+            top = max(min(source.start - start, len(band)), -1)
+            left = max(min(across.start - area.left, area.columns), -1)
+            shapes = (1, len(band), area.columns), (len(source), len(across))
+            source_bytes, band_bytes = len(source) * len(across) * size, len(band) * row_bytes
+            yield Cut(
                 samples,
-                origin,
-                frame=piece_structs.frame(filled, shape, source_shape, (top, left), size, row_bytes, channels),
-                element_bytes=len(source) * len(across) * size,
-                band_bytes=len(band) * row_bytes,
-                only_border=not (0 <= top < len(band) and 0 <= left < window.columns),
+                self._origin,
+                frame=piece_structs.frame(self._border, *shapes, (top, left), size, row_bytes, channels, scanlines),
+                element_bytes=source_bytes + (streams.filtered_bytes(len(band), area.columns) if channels else 0),
+                band_bytes=streams.most_bytes(band_bytes) if channels else band_bytes,
+                only_border=not (0 <= top < len(band) and 0 <= left < area.columns),
                 zeros_after=row_zeros + matrix_zeros * (band.stop == bottom),
             )
-        )
-    return Cuts(tuple(bands), Window(down.start, across.start, len(down), len(across)))
 
 
 def nearest_within(wanted: range, valid: range) -> range:

@@ -33,7 +33,9 @@ typedef struct {
     uint row_bytes;
     uint source_rows, source_columns;
     int top, left; // where the source lies in the band; the rest is border
-    uchar element_bytes, replicate, channels;
+    uchar element_bytes, replicate;
+    uchar channels;  // of a band that is to be deflated, or 0
+    uchar scanlines; // whether its rows are PNG's or TIFF's
 } Frame;
 
 // What this launch is to do, and where. Places in `memory` are counted in units of 8 bytes.
@@ -55,6 +57,9 @@ typedef struct {
     uint steps_low, steps_high; // executed in this launch, by all samples
     uint longest;               // the most that an unfinished sample has executed, in all launches
     uint undecided_pixels;
+    uint stream_start, stream_bytes; // of a deflated band
+    uint streams_taken;              // in the table's first piece: the bytes of all the round's streams
+    uint unused;                     // Python packs a Piece part by part, so each part fills whole 8-byte words
 } Tally;
 
 typedef struct {

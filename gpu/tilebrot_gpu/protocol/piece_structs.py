@@ -16,6 +16,8 @@ from tilebrot_gpu.view import View
 GRID, PAINT, FRAME, SLICE, TALLY = (Struct("piece.h", name) for name in ("Grid", "Paint", "Frame", "Slice", "Tally"))
 NOTHING_TO_ITERATE = bytes(GRID.size + PAINT.size)
 PIECE_BYTES = len(NOTHING_TO_ITERATE) + FRAME.size + SLICE.size + TALLY.size
+assert not any(part.size % 8 for part in (GRID, PAINT, FRAME, SLICE, TALLY))
+_CHANNELS_OFFSET = len(NOTHING_TO_ITERATE) + FRAME.offset_of("channels")
 DEFAULT_MAPPING, PERIOD, CURVE = range(3)
 MOST_CYCLES_AN_ITERATION = 10**6
 NO_COLORING = Coloring(palette=b"")
@@ -27,6 +29,9 @@ class Tally(NamedTuple):
     steps: int
     longest: int
     undecided_pixels: int
+    stream_start: int
+    stream_bytes: int
+    streams_taken: int
 
 
 class Ramp(NamedTuple):
@@ -118,6 +123,7 @@ def _mapping(mapping: float | Curve | None, offset: float) -> tuple[int, Ramp]:
     return CURVE if mapping else DEFAULT_MAPPING, Ramp.through(0, offset, 0)
 
 
+@lru_cache(maxsize=256)
 def frame(
     border: Border,
     shape: tuple[int, int, int],
@@ -126,6 +132,7 @@ def frame(
     element_bytes: int,
     row_bytes: int,
     channels: int = 0,
+    scanlines: bool = False,
 ) -> bytes:
     """A band of `shape` (matrices, rows, columns), in which the source's first element lies at `source_corner`."""
     return FRAME.pack(
@@ -141,9 +148,14 @@ def frame(
         element_bytes=element_bytes,
         replicate=border.mode == "replicate",
         channels=channels,
+        scanlines=scanlines,
     )
 
 
-def tally(table: bytearray, index: int) -> Tally:
-    found = TALLY.unpack(table, (index + 1) * PIECE_BYTES - TALLY.size)
-    return Tally(steps=found.pop("steps_high") << 32 | found.pop("steps_low"), **found)
+def is_deflated(description: bytes) -> bool:
+    return bool(description[_CHANNELS_OFFSET])
+
+
+def tally(table: memoryview, index: int) -> Tally:
+    unfinished, running, low, high, *rest, _ = TALLY.values(table, (index + 1) * PIECE_BYTES - TALLY.size)
+    return Tally(unfinished, running, high << 32 | low, *rest)

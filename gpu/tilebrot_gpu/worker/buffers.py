@@ -1,13 +1,16 @@
 """The device's buffers, made once for a worker, and the transfers to and from them."""
 
 from collections.abc import Sequence
+from typing import Any
 
+import numpy as np
 import pyopencl as cl
 
 from tilebrot_gpu.errors import DeviceError
 from tilebrot_gpu.job import Curve
 from tilebrot_gpu.protocol import piece_structs
 from tilebrot_gpu.protocol.messages import Done
+from tilebrot_gpu.protocol.piece_structs import Tally
 from tilebrot_gpu.worker import color_tables
 from tilebrot_gpu.worker.allocator import aligned
 from tilebrot_gpu.worker.engine import Engine
@@ -28,7 +31,12 @@ class Buffers:
         self.palettes = cl.Buffer(context, flags.READ_ONLY, PALETTE_SLOTS * color_tables.PALETTE.size)
         self.gamma = cl.Buffer(context, flags.READ_ONLY | flags.COPY_HOST_PTR, hostbuf=color_tables.gamma_table())
         # A CPU then writes bands straight into the memory that the pool reads.
-        self.bands = cl.Buffer(context, flags.WRITE_ONLY | flags.USE_HOST_PTR, hostbuf=shared)
+        self.bands = cl.Buffer(context, flags.READ_WRITE | flags.USE_HOST_PTR, hostbuf=shared)
+        # Where a GPU packs a round's deflated bands together, so that one transfer fetches them and nothing more.
+        self._apart = engine.device.type != "cpu"
+        self.streams = cl.Buffer(context, flags.READ_WRITE, len(shared)) if self._apart else self.bands
+        self._fetched_streams = _pinned(engine, len(shared) if self._apart else 1)
+        self._fetched_table = _pinned(engine, self.table.size)
         self.memory = _working_memory(engine, processes)
         self._palette_slots: dict[tuple[bytes, Curve], int] = {NO_PALETTE: 0}
 
@@ -52,12 +60,25 @@ class Buffers:
             rows.append(task.table_row(self._palette_slots[palette]))
         return [*events, self._write(self.table, 0, b"".join(rows))]
 
-    def tallies(self, pieces: int) -> list[piece_structs.Tally]:
-        rows = bytearray(pieces * piece_structs.PIECE_BYTES)
-        cl.enqueue_copy(self._queue, rows, self.table)
-        return [piece_structs.tally(rows, index) for index in range(pieces)]
+    def fetch_table(self, pieces: int) -> cl.Event:
+        rows = self._fetched_table[: pieces * piece_structs.PIECE_BYTES]
+        return cl.enqueue_copy(self._queue, rows, self.table, is_blocking=False)
 
-    def fetch(self, finished: Sequence[Done]) -> None:
+    def tallies(self, pieces: int) -> list[Tally]:
+        """Once the table has been fetched."""
+        return [piece_structs.tally(self._fetched_table, index) for index in range(pieces)]
+
+    def fetch_streams(self, finished: Sequence[tuple[Done, Tally]], size: int) -> None:
+        """Brings deflated bands to the shared buffer, from the first `size` bytes of `streams`."""
+        if not self._apart:
+            self.fetch_bands([done for done, _ in finished])
+        elif finished:
+            cl.enqueue_copy(self._queue, self._fetched_streams[:size], self.streams)
+            for done, tally in finished:
+                stream = self._fetched_streams[tally.stream_start : tally.stream_start + done.size]
+                self._shared[done.start : done.start + done.size] = stream
+
+    def fetch_bands(self, finished: Sequence[Done]) -> None:
         """Brings bands to the shared buffer, neighbours in one transfer."""
         stretches: list[list[int]] = []
         for start, size in sorted((done.start, done.size) for done in finished):
@@ -74,6 +95,13 @@ class Buffers:
 
     def _write(self, buffer: cl.Buffer, start: int, content: bytes) -> cl.Event:
         return cl.enqueue_copy(self._queue, buffer, content, dst_offset=start, is_blocking=False)
+
+
+def _pinned(engine: Engine, size: int) -> memoryview:
+    """Host memory of the driver's own, which a GPU writes to with no copy between, and without blocking the caller."""
+    buffer = cl.Buffer(engine.context, cl.mem_flags.ALLOC_HOST_PTR, size)
+    mapped: Any = cl.enqueue_map_buffer(engine.queue, buffer, cl.map_flags.WRITE, 0, (size,), np.dtype(np.uint8))
+    return memoryview(mapped[0])
 
 
 def _working_memory(engine: Engine, processes: int) -> cl.Buffer:

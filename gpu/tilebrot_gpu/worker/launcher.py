@@ -1,11 +1,11 @@
-"""Runs one round on the device: iterate, shade and pack for a table of pieces, and fetch the finished bands."""
+"""Runs one round on the device for a table of pieces: iterate, shade, pack, deflate, and fetch the finished bands."""
 
 from collections.abc import Hashable, Sequence
 
 import pyopencl as cl
 
 from tilebrot_gpu.errors import DeviceError, RefusedError
-from tilebrot_gpu.protocol import piece_structs
+from tilebrot_gpu.protocol import piece_structs, streams
 from tilebrot_gpu.protocol.messages import Done
 from tilebrot_gpu.sources import KERNELS
 from tilebrot_gpu.worker import color_tables
@@ -15,6 +15,8 @@ from tilebrot_gpu.worker.ranges import global_size
 from tilebrot_gpu.worker.scheduler import ROUND_SECONDS
 from tilebrot_gpu.worker.task import Task
 
+MOST_IN_DEFLATE_GROUP = 512
+
 
 class Launcher:
     def __init__(self, engine: Engine, buffers: Buffers) -> None:
@@ -22,15 +24,20 @@ class Launcher:
         device = engine.device
         self._sweep = (1, 4 * device.compute_units) if device.type == "cpu" else (256, 64)
         self._sweep_group = 1 if device.type == "cpu" else device.local_size[0] * device.local_size[1], 1, 1
+        largest = min(device.max_work_group_size, device.max_work_item_sizes[0], MOST_IN_DEFLATE_GROUP)
+        self._deflate_group = 1 if device.type == "cpu" else largest
         program = engine.build(
             KERNELS / "output.cl",
             LANES=8 if device.type == "cpu" else 1,
             PAIRS=True,  # the table has the same layout either way, and this one needs no doubles
+            DEFLATE_GROUP=self._deflate_group,
+            **streams.MACROS,
             **color_tables.MACROS,
         )
-        self._shade, self._pack = cl.Kernel(program, "shade"), cl.Kernel(program, "pack")
+        self._shade, self._pack, self._deflate = (cl.Kernel(program, name) for name in ("shade", "pack", "deflate"))
         self._shade.set_args(buffers.table, buffers.memory, buffers.palettes, buffers.gamma)
         self._pack.set_args(buffers.table, buffers.memory, buffers.bands)
+        self._deflate.set_args(buffers.table, buffers.memory, buffers.streams)
 
     def run(self, tasks: list[Task]) -> tuple[list[Done], float]:
         """Returns the finished pieces, and the device's time. A task that could not be launched gets an `error`."""
@@ -52,7 +59,10 @@ class Launcher:
             cl.enqueue_nd_range_kernel(queue, kernel, (*self._sweep, len(tasks)), self._sweep_group)
             for kernel in (self._shade, self._pack)
         ]
-        self._engine.wait(outputs[-1], tasks[0].eager)
+        if any(piece_structs.is_deflated(task.piece.description) for task in tasks):
+            group_size = self._deflate_group, 1, 1
+            outputs.append(cl.enqueue_nd_range_kernel(queue, self._deflate, (*group_size[:2], len(tasks)), group_size))
+        self._engine.wait(self._buffers.fetch_table(len(tasks)), tasks[0].eager)
         del uploads
 
         tallies = dict(zip(tasks, self._buffers.tallies(len(tasks)), strict=True))
@@ -61,9 +71,13 @@ class Launcher:
             seconds = _charge(group, seconds_of(event))
             self._correct_rate(group, [tallies[task] for task in group], seconds)
             total += seconds
-        finished = [done for task in tasks if not task.error and (done := task.advance(tallies[task]))]
-        self._buffers.fetch(finished)
-        return finished, total
+        finished = [
+            (done, tally) for task, tally in tallies.items() if not task.error and (done := task.advance(tally))
+        ]
+        self._buffers.fetch_bands([done for done, tally in finished if not tally.stream_bytes])
+        deflated = [(done, tally) for done, tally in finished if tally.stream_bytes]
+        self._buffers.fetch_streams(deflated, tallies[tasks[0]].streams_taken)
+        return [done for done, _ in finished], total
 
     def _iterate(self, group: Sequence[Task], first: int) -> cl.Event | None:
         compiled, piece, queue = group[0].kernel, group[0].piece, self._engine.queue

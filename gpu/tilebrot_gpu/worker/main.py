@@ -11,7 +11,7 @@ from tilebrot_gpu.options import Options
 from tilebrot_gpu.outcomes import LostOutcomesError
 from tilebrot_gpu.protocol import messages
 from tilebrot_gpu.protocol.messages import Cancel, Done, Failed, Pulse, Ready, Release, Report, Submit
-from tilebrot_gpu.worker.allocator import Allocator
+from tilebrot_gpu.worker.allocator import Allocator, aligned
 from tilebrot_gpu.worker.buffers import Buffers
 from tilebrot_gpu.worker.engine import Engine, LoopKernel
 from tilebrot_gpu.worker.kernel_store import KernelStore, Waiting
@@ -119,7 +119,9 @@ class Worker:
         messages.SOLE_PIECE.pack_into(self._shared, 0, messages.NO_PIECE)
         self._reports += [*map(self._keeping, finished), Pulse(len(tasks), seconds, self._kernels.building)]
         for done in finished:
-            scheduler.remove(self._tasks.pop(done.number))
+            scheduler.remove(task := self._tasks.pop(done.number))
+            if (spare := aligned(task.piece.band_bytes) - aligned(done.size)) > 0:  # which deflate did not need
+                scheduler.bands.give_back(done.start + aligned(done.size), spare)
         for task in tasks:
             if task.number in self._tasks:
                 scheduler.bands.give_back(task.band, task.piece.band_bytes)

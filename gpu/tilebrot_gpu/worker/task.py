@@ -102,9 +102,8 @@ class Task:
         if tally.unfinished <= self._tolerated:
             settled = exhausted or tally.unfinished <= auto_limit.tolerated(self.samples)
             times = self._queue_seconds, self.kernel_seconds
-            return Done(
-                self.number, self.band, self.piece.band_bytes, self.limit, settled, tally.undecided_pixels, *times
-            )
+            size = tally.stream_bytes or self.piece.band_bytes
+            return Done(self.number, self.band, size, self.limit, settled, tally.undecided_pixels, *times)
         if not exhausted:
             self.limit = min(self.limit * auto_limit.CLIMB, self.piece.ceiling)
         if exhausted or self.limit == self.piece.ceiling:

@@ -4,7 +4,9 @@ MEDIA_TYPES = {
     "png": "image/png",
     "jpeg": "image/jpeg",
     "webp": "image/webp",
+    "tiff": "image/tiff",
     "raw": "application/octet-stream",
     "npy": "application/x-npy",
 }
-PICTURE_FORMATS = ("png", "jpeg", "webp")
+PICTURE_FORMATS = ("png", "jpeg", "webp")  # those that browsers show, and tiles come in
+COLOR_FORMATS = (*PICTURE_FORMATS, "tiff")

@@ -1,7 +1,7 @@
 from collections.abc import Callable, Sequence
 from typing import Any, Protocol
 
-from tilebrot_gpu.job import Scanlines, Strides
+from tilebrot_gpu.job import Packing
 
 Parts = Sequence[bytes | memoryview]
 
@@ -10,7 +10,7 @@ class Encoder(Protocol):
     """Turns the bands of a render into the parts of a file. One encoder serves any number of renders at once."""
 
     @property
-    def packing(self) -> Strides | Scanlines:
+    def packing(self) -> Packing:
         """The form in which the device is to write the bands."""
 
     @property

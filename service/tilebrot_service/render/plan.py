@@ -29,11 +29,12 @@ from tilebrot_gpu.job import (
 from tilebrot_gpu.version import renderer_version, source_digest
 from tilebrot_gpu.view import View
 from tilebrot_service import formats
-from tilebrot_service.formats import MEDIA_TYPES, PICTURE_FORMATS
+from tilebrot_service.formats import COLOR_FORMATS, MEDIA_TYPES, PICTURE_FORMATS
 from tilebrot_service.formats.arrays import ArrayEncoder, npy_header
 from tilebrot_service.formats.base import Encoder
 from tilebrot_service.formats.pillow import LONGEST_SIDES, PillowEncoder
 from tilebrot_service.formats.png import PngEncoder
+from tilebrot_service.formats.tiff import TiffEncoder
 from tilebrot_service.palettes import DEFAULT_PALETTE, resolve_palette
 from tilebrot_service.render.headers import Headers, descriptor_header, valid_area_header
 from tilebrot_service.schemas.border import BorderFields
@@ -168,7 +169,7 @@ def make_plan(
 @cache
 def _version() -> str:
     """Of all that makes a picture's bytes: the kernels, the encoders and the libraries that they call."""
-    libraries = map(importlib.metadata.version, ("tilebrot", "isal", "pillow"))
+    libraries = map(importlib.metadata.version, ("tilebrot", "pillow"))
     return " ".join((renderer_version(), source_digest(Path(formats.__file__).parent), *libraries))
 
 
@@ -179,9 +180,9 @@ def _default_format(fields: RenderFields, descriptor: Descriptor) -> Format:
 
 
 def _value_and_type(fields: RenderFields, descriptor: Descriptor, format: Format) -> tuple[Value, DataType]:
-    value = fields.value or ("color" if format in PICTURE_FORMATS or descriptor.data_type == "rgba8" else "count")
+    value = fields.value or ("color" if format in COLOR_FORMATS or descriptor.data_type == "rgba8" else "count")
     data_type = descriptor.data_type or DEFAULT_TYPES[value]
-    if format in PICTURE_FORMATS and value != "color":
+    if format in COLOR_FORMATS and value != "color":
         raise RefusedError("value", f"{format} holds only color; for {value}, use the format raw or npy")
     if value == "color" and data_type != "rgba8":
         raise RefusedError("descriptor.dataType", f"color is rgba8; {data_type} is for numbers, as raw or npy")
@@ -199,7 +200,7 @@ def _check_format(format: Format, descriptor: Descriptor, matrices: int) -> None
         )
     if format != "raw" and (field := descriptor.stride_field):
         raise RefusedError(f"descriptor.{field}", f"strides are for the format raw, not {format}")
-    if format in PICTURE_FORMATS and matrices > 1:
+    if format in COLOR_FORMATS and matrices > 1:
         raise RefusedError("format", f"{format} holds one matrix; for a batch of {matrices}, use raw or npy")
     if format in LONGEST_SIDES and max(descriptor.rows, descriptor.columns) > LONGEST_SIDES[format]:
         raise RefusedError("format", f"{format} holds at most {LONGEST_SIDES[format]:,} pixels a side; use png")
@@ -328,6 +329,8 @@ def _encoder(
     rows, columns = descriptor.rows, descriptor.columns
     if format == "png":
         return PngEncoder(rows, columns, 4 if transparent else 3)
+    if format == "tiff":
+        return TiffEncoder(rows, columns, 4 if transparent else 3)
     if format in PICTURE_FORMATS:
         return PillowEncoder(format, rows, columns, transparent)
     if format == "raw":

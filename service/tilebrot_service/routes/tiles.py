@@ -63,7 +63,7 @@ def _tile_view(z: int, x: int, y: int, size: int, basis: Basis) -> View:
     "/v1/tiles/{z}/{x}/{y}.{extension:word}",
     summary="Get a tile",
     response_class=Response,
-    responses=tile_responses(MEDIA_TYPES.values()),
+    responses=tile_responses(MEDIA_TYPES[format] for format in dict.fromkeys(EXTENSIONS.values())),
     openapi_extra=parameters(
         TileQuery,
         z={"type": "integer", "minimum": 0, "examples": [3], "description": "The level: each halves a tile's side"},

@@ -19,7 +19,7 @@ from tilebrot_service.schemas.numbers import REAL, WHOLE, Coordinate, Positive, 
 from tilebrot_service.schemas.region import Regions
 from tilebrot_service.schemas.window import WindowFields
 
-Format = Literal["png", "jpeg", "webp", "raw", "npy"]
+Format = Literal["png", "jpeg", "webp", "tiff", "raw", "npy"]
 
 
 def _max_iterations(value: object) -> int | str:
@@ -46,7 +46,7 @@ MaxIterations = Annotated[
     PlainValidator(_max_iterations),
     WithJsonSchema({"anyOf": [{"type": "integer", "minimum": 1, "maximum": MAX_ITERATIONS}, {"const": "auto"}]}),
 ]
-AnyFormat = Annotated[Format, any_case(jpg="jpeg")]
+AnyFormat = Annotated[Format, any_case(jpg="jpeg", tif="tiff")]
 Power = Annotated[int, Field(ge=LEAST_DEGREE, le=MOST_DEGREE), WHOLE]
 FormulaText = Annotated[
     str,

@@ -1,6 +1,8 @@
 """`tilebrot`, with the IIIF validator's card of 10 x 10 coloured squares where the whole set should be."""
 
+import struct
 import sys
+import zlib
 
 import numpy as np
 from iiif_validator.validator import ValidationInfo
@@ -23,10 +25,16 @@ async def paint(pool, job, encode):
     columns, rows = squares(view.re, view.pixel_width, job.columns), squares(-view.im, view.pixel_height, job.rows)
     pixels = COLORS[columns, rows[:, None]]
     if isinstance(job.packing, Scanlines):
-        band = np.insert(pixels.reshape(job.rows, -1), 0, 0, axis=1)  # each row starts with "no filter"
+        lines = np.insert(pixels.reshape(job.rows, -1), 0, 0, axis=1).tobytes()  # each row starts with "no filter"
+        deflater = zlib.compressobj(wbits=-15)
+        band = (
+            struct.pack("<II", zlib.adler32(lines), len(lines))
+            + deflater.compress(lines)
+            + deflater.flush(zlib.Z_SYNC_FLUSH)
+        )
     else:
-        band = np.insert(pixels, 3, 255, axis=2)
-    return [encode(memoryview(band.tobytes()))], Summary("card", (1, 1))
+        band = np.insert(pixels, 3, 255, axis=2).tobytes()
+    return [encode(memoryview(band))], Summary("card", (1, 1))
 
 
 if __name__ == "__main__":

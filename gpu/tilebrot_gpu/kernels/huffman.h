@@ -1,0 +1,128 @@
+// A prefix code for deflate's literals and lengths, made by a work-group from counts of them.
+//
+// Huffman's own method is serial. Here each symbol gets a share of the code space instead: its count times a scale,
+// rounded down to a power of two. Many scales are tried at once, and the largest whose shares fit is kept.
+#pragma once
+#include "lanes.h"
+
+#define SYMBOLS 286
+#define CODE_SPACE (1 << LONGEST_CODE)
+#define SCALES 32
+
+// Shares a loop out among the DEFLATE_GROUP work-items of a group.
+#define EACH_IN_GROUP(each, count) for (uint each = member; each < (count); each += DEFLATE_GROUP)
+#if DEFLATE_GROUP == 1
+#define IN_GROUP private
+#define wait_for_group()
+#define add_in_group(total, amount) (*(total) += (amount))
+#else
+#define IN_GROUP local
+#define wait_for_group() barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE)
+#define add_in_group(total, amount) atomic_add(total, amount)
+#endif
+
+// What a group does between two barriers. PoCL miscompiles loops that stand in one function with barriers.
+#define PHASE static __attribute__((noinline))
+
+// Some bits of the stream, the first of them lowest, and how many they are.
+typedef uint Code;
+#define code_of(bits, length) ((bits) << 8 | (length))
+#define bits_of(code) ((code) >> 8)
+#define length_of(code) ((code) & 255)
+
+typedef struct {
+    uint counts[SYMBOLS], total;
+    uint needed[SCALES]; // of the code space, at each scale
+    float scale;         // the one that was chosen
+    uint shares[SYMBOLS];
+    uint firsts[LONGEST_CODE + 1];
+    Code codes[SYMBOLS];
+} Huffman;
+
+// The first scale always fits, since it leaves room for every share to be raised to 1.
+INLINE float scale_of(uint trial, uint total) { return (CODE_SPACE - SYMBOLS - 1) * (1 + trial / 24.0f) / total; }
+
+INLINE uint share_of(uint count, float scale)
+{
+    float share = min(max(count * scale, 1.0f), CODE_SPACE / 2.0f);
+    return (uint)as_float(as_uint(share) & 0x7F800000);
+}
+
+INLINE uint code_length(uint share) { return LONGEST_CODE - highest_lane(share); }
+
+// Deflate sends a code's highest bit first.
+INLINE uint reversed(uint bits, uint length)
+{
+    bits = (bits & 0x5555) << 1 | (bits >> 1 & 0x5555);
+    bits = (bits & 0x3333) << 2 | (bits >> 2 & 0x3333);
+    bits = (bits & 0x0F0F) << 4 | (bits >> 4 & 0x0F0F);
+    return ((bits & 0xFF) << 8 | bits >> 8) >> (16 - length);
+}
+
+// Decoders refuse a code that leaves space unused. What is spare goes first to symbols that were near to a larger
+// share, and then to any that it suffices for. It always comes out even, being a multiple of the least share.
+INLINE void use_up(IN_GROUP Huffman *huffman, uint spare, float scale)
+{
+    for (float reach = 1.125f; spare; reach = min(reach * reach, 1e6f)) {
+        for (uint symbol = 0; symbol < SYMBOLS && spare; symbol++) {
+            uint share = huffman->shares[symbol];
+            if (share <= spare && share < share_of(huffman->counts[symbol] + 1, scale * reach))
+                huffman->shares[symbol] = 2 * share, spare -= share;
+        }
+    }
+}
+
+// Numbers the symbols of each length in order, and finds each length's first code, as RFC 1951 has it.
+INLINE void number_symbols(IN_GROUP Huffman *huffman)
+{
+    for (uint length = 0; length <= LONGEST_CODE; length++) huffman->firsts[length] = 0;
+    for (uint symbol = 0; symbol < SYMBOLS; symbol++)
+        huffman->codes[symbol] = huffman->firsts[code_length(huffman->shares[symbol])]++;
+    for (uint length = 1, first = 0; length <= LONGEST_CODE; length++) {
+        uint symbols = huffman->firsts[length];
+        huffman->firsts[length] = first;
+        first = 2 * (first + symbols);
+    }
+}
+
+// The five phases that follow lead from `counts` to `codes`. Every symbol gets a code, so a sample's counts will do.
+PHASE void sum_counts(IN_GROUP Huffman *huffman, uint member)
+{
+    EACH_IN_GROUP(symbol, SYMBOLS) if (huffman->counts[symbol]) add_in_group(&huffman->total, huffman->counts[symbol]);
+}
+
+PHASE void try_scales(IN_GROUP Huffman *huffman, uint member)
+{
+    EACH_IN_GROUP(trial, SCALES) {
+        float scale = scale_of(trial, huffman->total);
+        uint needed = 0;
+        for (uint symbol = 0; symbol < SYMBOLS; symbol++) needed += share_of(huffman->counts[symbol], scale);
+        huffman->needed[trial] = needed;
+    }
+}
+
+PHASE void share_out(IN_GROUP Huffman *huffman, uint member)
+{
+    uint best = 0;
+    for (uint trial = 1; trial < SCALES; trial++) best += huffman->needed[trial] <= CODE_SPACE;
+    float scale = scale_of(best, huffman->total);
+    EACH_IN_GROUP(symbol, SYMBOLS) huffman->shares[symbol] = share_of(huffman->counts[symbol], scale);
+    if (!member) huffman->scale = scale;
+}
+
+PHASE void settle_shares(IN_GROUP Huffman *huffman, uint member)
+{
+    if (member) return;
+    uint spare = CODE_SPACE;
+    for (uint symbol = 0; symbol < SYMBOLS; symbol++) spare -= huffman->shares[symbol];
+    use_up(huffman, spare, huffman->scale);
+    number_symbols(huffman);
+}
+
+PHASE void assign_codes(IN_GROUP Huffman *huffman, uint member)
+{
+    EACH_IN_GROUP(symbol, SYMBOLS) {
+        uint length = code_length(huffman->shares[symbol]);
+        huffman->codes[symbol] = code_of(reversed(huffman->firsts[length] + huffman->codes[symbol], length), length);
+    }
+}
