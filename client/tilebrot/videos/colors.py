@@ -15,10 +15,10 @@ from numpy.typing import NDArray
 from tilebrot.choices import COLOR_FIELDS
 from tilebrot.parts import Request, without
 from tilebrot.renderer import Renderer
-from tilebrot.steps import ahead
+from tilebrot.steps import ahead, progress
 from tilebrot.videos.regions import at_depth
+from tilebrot.videos.timeline import Timeline
 
-_MOST_VIEWS = 200
 _PROBE_PIXELS = 2**12
 _CYCLES = 4  # in one request
 _SEGMENTS = 64  # of a request's curve
@@ -27,8 +27,11 @@ _MOST_COLORS = 1024
 Survey = list[tuple[float, list[float]]]  # each view's depth and its equalized curve, the deepest first
 
 
-def survey(renderer: Renderer, request: Request, doublings: float, limit: Request) -> Survey:
-    """Flat views are left out. `limit` is for all views but the last."""
+def survey(renderer: Renderer, request: Request, timeline: Timeline, limit: Request, quiet: bool) -> Survey:
+    """One view for each doubling, or frame if those are fewer. Flat views are left out.
+
+    `limit` is for all views but the last.
+    """
     request = without(request, *COLOR_FIELDS) | {"colorCurve": "equalize"}
 
     def equalize(depth: float) -> list[float]:
@@ -36,9 +39,13 @@ def survey(renderer: Renderer, request: Request, doublings: float, limit: Reques
         curve = renderer.settle(view, _PROBE_PIXELS)["colorCurve"]
         return [float(value) for value in curve.split(",")] if curve else []
 
-    depths = np.linspace(0, doublings, min(math.ceil(doublings) + 1, _MOST_VIEWS)).tolist()
-    curves = ahead(equalize, depths, renderer.sender.jobs)
-    return [(depth, curve) for depth, curve in zip(depths, curves, strict=True) if curve]
+    depths = np.linspace(0, timeline.doublings, min(math.ceil(timeline.doublings) + 1, timeline.frames)).tolist()
+    views = []
+    with progress("colours", "view", len(depths), 0, quiet, delay=1) as bar:
+        for depth, curve in zip(depths, ahead(equalize, depths, renderer.sender.jobs), strict=True):
+            views += [(depth, curve)] if curve else []
+            bar.update()
+    return views
 
 
 class ZoomColors:

@@ -50,7 +50,7 @@ class Video:
         if any(side % 2 or not 16 <= side <= LONGEST_SIDE for side in self._size):
             raise Error(f"--size: H.264 takes even sides from 16 to {LONGEST_SIDE}, such as 1920x1080")
         self._renderer, self._result, self._zoom, self._encoding = renderer, result, zoom, encoding
-        self._picture = renderer.check(without(request, "border", "window"))
+        self._picture = renderer.check(without(request, "border", "window", "dpi"))
         doublings = float((Decimal(zoom.first_span) / height_of(self._picture.request["region"])).ln() / _LN_2)
         if doublings <= 0:
             raise Error("there is nothing to zoom into: --span, where the video ends, must be less than --from-span")
@@ -64,15 +64,15 @@ class Video:
             spool.forget_from(0)
         first, frames = int(spool.note("frames") or 0), self._timeline.frames
         at_once = min(cores, max(1, _WORKING_PIXELS // math.prod(self._size)))
+        clips = self._clips(self._camera(spool, quiet), spool, first, at_once, cores)
         with progress(self._result.name, "frame", frames, first, quiet) as bar:
-            clips = self._clips(spool, first, at_once, cores)
             for clip, encoded in ahead(partial(self._encode, threads=math.ceil(cores / at_once)), clips, at_once):
                 spool.add_step([encoded], keyframe=pack_planes(clip.keyframe), frames=b"%d" % clip.numbers.stop)
                 bar.update(len(clip.numbers))
         spool.publish(lambda path: join_clips(path, spool.parts(last_step_first=True), self._encoding.fps))
 
-    def _clips(self, spool: Spool, first: int, at_once: int, cores: int) -> Iterator[Clip]:
-        camera, timeline = self._camera(spool), self._timeline
+    def _clips(self, camera: Camera, spool: Spool, first: int, at_once: int, cores: int) -> Iterator[Clip]:
+        timeline = self._timeline
         # As many clips as keep every encoder busy to the end.
         rounds = math.ceil(timeline.frames / (at_once * _LONGEST_CLIP))
         length = max(math.ceil(timeline.frames / (at_once * rounds)), _SHORTEST_CLIP)
@@ -83,7 +83,7 @@ class Video:
         threads = min(self._renderer.sender.jobs, max(1, _WORKING_PIXELS // math.prod(geometry.size)))
         return scaled_clips(camera, timeline, first, length, geometry, kept, threads)
 
-    def _camera(self, spool: Spool) -> Camera:
+    def _camera(self, spool: Spool, quiet: bool) -> Camera:
         request, colors = dict(self._picture.request), None
         limit = {} if self._zoom.one_limit else {"maxIterations": "auto"}
         if self._picture.channels == 4:  # H.264 has no transparency
@@ -93,9 +93,7 @@ class Video:
             request["colorPeriod"] = float(period)
         if open_fields(request).keys() & COLOR_FIELDS:
             request = without(request, *COLOR_FIELDS)
-            if views := spool.settle(
-                "views", partial(survey, self._renderer, request, self._timeline.doublings, limit)
-            ):
+            if views := spool.settle("views", partial(survey, self._renderer, request, self._timeline, limit, quiet)):
                 colors = ZoomColors.of(views, self._renderer, self._picture.portable)
         return Camera(self._renderer, request, limit, colors)
 
