@@ -61,11 +61,12 @@ def family(server):
 
 
 def workers(server):
-    """The processes that have loaded OpenCL."""
+    """The processes that have loaded OpenCL and share bands, which the orbit process does not."""
     found = []
     for process in server.descendants():
         with contextlib.suppress(psutil.Error):
-            if any("pyopencl" in region.path for region in process.memory_maps()):
+            mapped = " ".join(region.path for region in process.memory_maps())
+            if "pyopencl" in mapped and "tilebrot-bands" in mapped:
                 found.append(process)
     return found
 

@@ -16,7 +16,7 @@ import numpy as np
 from gmpy2 import mpc, mpq
 from numpy.typing import NDArray
 
-from tilebrot_gpu.deep.skips import WIDEST
+from tilebrot_gpu.deep.orbit import WIDEST
 from tilebrot_gpu.deep.stored import Reference
 from tilebrot_gpu.errors import DeviceError
 from tilebrot_gpu.job import Formula

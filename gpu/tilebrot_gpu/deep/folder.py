@@ -91,7 +91,7 @@ class Folder:
 
     def lock(self, name: str) -> BaseFileLock | None:
         """The orbit's lock, now held, unless someone else works on it."""
-        lock = FileLock(self.file(name, "lock"))
+        lock = FileLock(self.file(name, "lock"), thread_local=False)  # work goes from thread to thread
         try:
             lock.acquire(blocking=False)
         except Timeout:

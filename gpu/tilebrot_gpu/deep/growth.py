@@ -1,84 +1,62 @@
-"""A reference orbit in the making, and the rules for where it may end."""
+"""A reference orbit in the making, and the rules for where it may end, which kernels/trace_course.h applies.
 
-import math
+It ends at the first value from which one step of Newton's method finds a nucleus `near` the view. It also ends where
+it has fallen into a cycle, if that holds the whole view. Either way, rebasing there errs as if a pixel had moved by a
+rounding of its distance to the nucleus, so that distance may be `farthest` at most.
+"""
+
 from dataclasses import dataclass
 from typing import Self
 
-import numpy as np
-from numpy.typing import NDArray
+from tilebrot_gpu.deep.need import FARTHEST, Need, Offer
+from tilebrot_gpu.deep.orbit import TINIEST, Ending
+from tilebrot_gpu.deep.stored import StoredOrbit
+from tilebrot_gpu.deep.tracer import Endings, Records, Tracer
 
-from tilebrot_gpu.deep.need import FARTHEST, Need, log_size
-from tilebrot_gpu.deep.orbit import Ending
-from tilebrot_gpu.deep.tracer import Stretch, Tracer
-
-STEP = np.dtype([("mantissa", "c16"), ("exponent", "i4"), ("unused", "i4")])
-BOUNDED = 2  # an orbit larger than 2 ** BOUNDED is left to escape, which it soon will
+ROUNDING = 0.25  # more than the kernel's floats lose of a logarithm, so that an orbit is sure to serve its own seed
 
 
 @dataclass(slots=True)
 class Growth:
-    """Small enough to save often: the steps themselves are handed out as they come. See `Offer` for the lengths."""
+    """Small enough to save often, since the caller keeps the values."""
 
     seed: Need
     tracer: Tracer
     steps: int = -1  # the index of the last value
-    ending: Ending = "capped"
-    linear: float = math.inf  # orbits of points nearer than this have kept much the same derivative so far
-    attracted: bool = False
-    nucleus: float = -math.inf
-    inside: float = -math.inf
-    handover: float = math.inf
 
     @classmethod
     def start(cls, seed: Need) -> Self:
-        return cls(seed, Tracer.start(seed.family, seed.center, seed.finest))
+        farthest = seed.spacing + FARTHEST - ROUNDING
+        endings = Endings(min(seed.near, farthest), farthest, seed.radius + ROUNDING)
+        return cls(seed, Tracer.start(seed.family, seed.center, seed.finest, endings))
+
+    @property
+    def ending(self) -> Ending:
+        return self.tracer.ending
+
+    @property
+    def bounded(self) -> int:
+        """How many steps it takes before it is sure to escape."""
+        return int(self.tracer.course["bounded"][0]) - 1
+
+    @property
+    def peak(self) -> float:
+        """The largest |Z| or |C| until then."""
+        return float(self.tracer.course["peak"][0])
 
     def progress(self, goal: int) -> float:
-        """It is over at the goal, or once a nucleus is near enough, and each counts for what the other leaves."""
-        closeness = min(max(self.linear / min(self.seed.near, -1), 0), 1)
+        """It is over at the goal, or once a nucleus is near enough. Nearness fills half of what the steps leave."""
+        closeness = min(max(int(self.tracer.course["crowding_exponent"][0]) / max(-self.seed.near, 1), 0), 1)
         return 1 - (1 - min(max(self.steps / goal, 0), 1)) * (1 - closeness / 2)
 
-    def advance(self, goal: int) -> NDArray[np.void]:
-        """Some more values, as records of STEP."""
+    def advance(self, values: Records, goal: int) -> None:
+        """Adds some to the orbit's `values`, up to index `goal`."""
         tracer = self.tracer
-        about_to_end = log_size(tracer.z) - tracer.slope <= self.seed.near  # stretches break off at close passes
-        stretch = tracer.advance(tracer.index if about_to_end else goal)
-        count = self._end_within(stretch) + 1
-        # A pixel leaves where the orbit is as near 0 as the pixel is to the orbit, at most FARTHEST times its size.
-        leaving_size = np.maximum(stretch.size - FARTHEST, stretch.slope + self.seed.finest)
-        self.handover = min(self.handover, float(leaving_size[:count].min()))
+        if self.steps < 0 < tracer.index:
+            values[0] = (0, TINIEST, 0)  # Z[0] = 0, be it a POINT or a row of PART
+        tracer.advance_into(values[tracer.index : max(goal, tracer.index) + 1])
+        self.steps = tracer.index - 1
 
-        records = np.zeros(stretch.first + count - 1 - self.steps, STEP)  # which leaves room for Z[0] = 0
-        records["mantissa"][-count:] = stretch.mantissas[:count]
-        records["exponent"][-count:] = stretch.exponents[:count]
-        self.steps += len(records)
-        return records
-
-    def _end_within(self, stretch: Stretch) -> int:
-        """The position in the stretch of the last value to keep."""
-        distance = stretch.size - stretch.slope  # to the nucleus of each period, by one step of Newton's method
-        near = (distance <= self.seed.near) & (stretch.size <= BOUNDED)
-        end = int(near.argmax()) if near.any() else len(near) - 1
-
-        fallen = stretch.next_gain[: end + 1] < self.tracer.attracted
-        if not self.attracted and fallen.any():
-            self.attracted, closest = True, int(fallen.argmax())  # the cycle's nearest point to 0
-            inside = _in_parallel(self.linear, distance[: closest + 1]) - math.log2(4 * self.seed.family.power)
-            if self.seed.radius < inside or distance[closest] <= self.seed.spacing + FARTHEST:
-                self.ending, self.nucleus, self.inside = "periodic", float(distance[closest]), inside
-                return closest
-
-        self.linear = _in_parallel(self.linear, distance[: end + 1])
-        if near[end]:
-            self.ending, self.nucleus = "periodic", float(distance[end])
-        elif stretch.escaped:
-            self.ending = "escaped"
-        return end
-
-
-def _in_parallel(length: float, lengths: NDArray[np.float64]) -> float:
-    """The length whose reciprocal is the sum of theirs. All are logarithms."""
-    least = min(length, float(lengths.min()))
-    if math.isinf(least):
-        return least
-    return least - math.log2(2 ** (least - length) + np.exp2(np.maximum(least - lengths, -64)).sum())
+    def offer(self, orbit: StoredOrbit) -> Offer:
+        course = self.tracer.course[0]
+        return Offer(orbit, self.seed, float(course["nucleus"]), float(course["inside"]), float(course["handover"]))

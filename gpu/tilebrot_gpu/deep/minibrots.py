@@ -16,9 +16,10 @@ import numpy as np
 from gmpy2 import mpc, mpq
 
 from tilebrot_gpu.deep.need import CENTER_BITS, ROUGH, Family, log_size
-from tilebrot_gpu.deep.processes import Work
+from tilebrot_gpu.deep.orbit import Work
 from tilebrot_gpu.deep.tracer import ATTRACTED, Tracer
 from tilebrot_gpu.errors import RefusedError
+from tilebrot_gpu.formulas.program import plain_power
 from tilebrot_gpu.view import View
 
 MOST_CELLS = 2**15
@@ -77,17 +78,18 @@ class _Cell:
         self.radius = log_size(max(ROUGH.hypot(*corner) for corner in area.corners(1, 1))) + 2**-20
         self.center = mpc(area.re, area.im, CENTER_BITS + max(0, -int(self.radius)))
         self.size = 0.0  # of the minibrot that it suspects
-        self._tracer = Tracer.start(Family(power), self.center, self.radius - 24)
+        self._tracer = Tracer.start(Family(plain_power(power)), self.center, self.radius - 24)
         # The orbit of a point dc from the centre is at `Z + slope * dc`, give or take `gain * radius * error`.
         self._error = 0.0
 
     def advance(self, max_period: int) -> None:
         stretch = self._tracer.advance(max_period)
+        size, gain, slope = stretch.size, stretch.gain, stretch.slope
         with np.errstate(over="ignore"):
-            lags = np.exp2(stretch.slope - stretch.gain)
-            units = np.exp2(stretch.gain + self.radius - stretch.size)
-            escapes = 1 - np.exp2(1 + 2**-20 - stretch.size)  # a spread below this leaves every point past 2
-        escapes[stretch.gain < ATTRACTED] = 1  # or in a cycle, which is as final
+            lags = np.exp2(slope - gain)
+            units = np.exp2(gain + self.radius - size)
+            escapes = 1 - np.exp2(1 + 2**-20 - size)  # a spread below this leaves every point past 2
+        escapes[gain < ATTRACTED] = 1  # or in a cycle, which is as final
         error, bend, rest = self._error, (self.power - 1) / 2, self.power - 2
         for place, (lag, unit, escape) in enumerate(zip(lags.tolist(), units.tolist(), escapes.tolist(), strict=True)):
             spread = unit * (lag + error)  # how far from Z the cell's orbits can be, against |Z|
@@ -98,7 +100,7 @@ class _Cell:
                 period = stretch.first + place
                 self.verdict = "nucleus" if error < lag and period >= self.period else "vague"
                 self.period = max(self.period, period)
-                self.size = _size(float(stretch.gain[place]), float(stretch.slope[place]), self.power)
+                self.size = _size(float(gain[place]), float(slope[place]), self.power)
                 return
             error += bend * spread * (lag + error) * (1 + spread) ** rest  # the step's remainder, by Taylor's theorem
         self._error, self.period = error, max(self.period, self._tracer.index)
@@ -123,7 +125,7 @@ def _refine(cell: _Cell, area: View) -> Work[Minibrot | None]:
     for _ in range(MOST_REFINEMENTS):
         # Each value takes part in two secants, by when there are about four times as many right bits.
         accuracy = max(min(size, side) - 2 * NUCLEUS_BITS, cell.radius + 5 * (moved - cell.radius) - 1024)
-        tracer = Tracer.start(Family(cell.power), point, accuracy)
+        tracer = Tracer.start(Family(plain_power(cell.power)), point, accuracy)
         while tracer.index < cell.period:
             if tracer.advance(cell.period - 1).escaped:
                 return None
@@ -132,11 +134,11 @@ def _refine(cell: _Cell, area: View) -> Work[Minibrot | None]:
             if earlier and earlier[1] != tracer.z:
                 step = tracer.z * (point - earlier[0]) / (tracer.z - earlier[1])
             else:
-                step = tracer.z / (gmpy2.exp2(tracer.gain) * tracer.turn * tracer.lag)
+                step = tracer.z / tracer.jacobian[0]
             earlier, point = (point, tracer.z), point - step
         if not gmpy2.is_finite(point) or log_size(ROUGH.sub(point, cell.center)) > cell.radius + 2:
             return None
-        size, moved = _size(tracer.gain, tracer.slope, cell.power), max(log_size(step), accuracy)
+        size, moved = _size(tracer.gain, log_size(tracer.jacobian[0]), cell.power), max(log_size(step), accuracy)
         found = Minibrot(cell.period, mpq(point.real), mpq(point.imag), size)
         if moved < min(size if _holds(area, found) else side, side) - NUCLEUS_BITS:
             return found

@@ -12,6 +12,7 @@ from gmpy2 import mpc, mpq
 from tilebrot_gpu.deep.orbit import FARTHEST_PIXELS
 from tilebrot_gpu.deep.stored import StoredOrbit
 from tilebrot_gpu.errors import RefusedError
+from tilebrot_gpu.formulas.program import Program
 from tilebrot_gpu.job import Formula
 from tilebrot_gpu.view import View
 
@@ -32,9 +33,11 @@ def log_size(number: mpc | mpq) -> float:
 class Family(NamedTuple):
     """Orbits of one family differ only in their point, which is C or, in a Julia set, where they start."""
 
-    power: int
+    program: Program
     julia: tuple[mpq, mpq] | None = None
     of_zero: bool = True  # false for the orbit that a Julia job starts on
+    phase: int = 0  # which of the program's steps it takes first
+    point: bytes = b""  # if given, the only one: a hybrid's orbits must all have the same C
 
 
 class Need(NamedTuple):
@@ -54,9 +57,10 @@ class Need(NamedTuple):
             stretch = f"its diagonal may be at most {2 * FARTHEST_PIXELS:,} times the shorter side of a pixel"
             raise RefusedError("region", f"is too stretched for its depth: {stretch}")
         center = mpc(view.re, view.im, CENTER_BITS + max(0, -int(spacing)))
-        return cls(
-            Family(formula.program.power, formula.julia, formula.julia is None), center, spacing, radius, iterations
-        )
+        program, julia = formula.program, formula.julia
+        # A pixel starts at c, with the first step. So the last is the one that takes 0 there.
+        family = Family(program, julia, of_zero=False) if julia else Family(program, phase=len(program.steps) - 1)
+        return cls(family, center, spacing, radius, iterations)
 
     @property
     def finest(self) -> float:
@@ -103,10 +107,14 @@ class Offer(NamedTuple):
             and (self.nucleus <= need.spacing + FARTHEST or need.farthest_from(self.seed) < self.inside)
         )
 
-    def need_of_zero(self, iterations: int) -> Need:
-        """For the orbit of 0 that pixels of a Julia set go on to.
-
-        Its first step raises their size to the power, and it must still tell points 1/128 of a pixel apart.
-        """
-        family = self.seed.family._replace(of_zero=True)
-        return Need(family, mpc(0), (min(self.handover, -FARTHEST) - 7) * family.power, -math.inf, iterations)
+    def companions(self, need: Need) -> list[Need]:
+        """For the other orbits of 0 that pixels go on to from this one: there is one for each step of the program."""
+        family, phases = self.seed.family, len(self.seed.family.program.steps)
+        if family.julia:
+            # The first step raises a pixel's size to the power, and must still tell points 1/128 of a pixel apart.
+            spacing = (min(self.handover, -FARTHEST) - 7) * family.program.power
+            need = Need(family._replace(of_zero=True), mpc(0), spacing, -math.inf, need.iterations)
+        elif phases := phases - 1:
+            family = family._replace(point=gmpy2.to_binary(self.seed.center))
+            need = need._replace(family=family, center=self.seed.center, radius=need.farthest_from(self.seed))
+        return [need._replace(family=need.family._replace(phase=phase)) for phase in range(phases)]

@@ -1,20 +1,22 @@
-"""Gives each deep view its reference: from those used lately, or else by way of an orbit process."""
+"""Gives each deep view its reference: from those used lately, or else by way of the orbit process."""
 
 import asyncio
 import logging
 import os
 from collections import deque
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Protocol
 
 from gmpy2 import mpq
 
 from tilebrot_gpu.deep import making, minibrots
 from tilebrot_gpu.deep.need import Need, Offer
-from tilebrot_gpu.deep.processes import Processes
+from tilebrot_gpu.deep.orbit import T, Work
 from tilebrot_gpu.deep.stored import Reference
 from tilebrot_gpu.errors import DeviceError
 from tilebrot_gpu.job import Formula
@@ -22,14 +24,19 @@ from tilebrot_gpu.options import Options
 from tilebrot_gpu.view import View
 
 REMEMBERED = 64
-MOST_PROCESSES = 8
 
 logger = logging.getLogger(__name__)
 
 
+class Runner(Protocol):
+    """The orbit process."""
+
+    async def run(self, work: Callable[[], Work[T]], on_progress: Callable[[float], None] = ...) -> T: ...
+
+
 @dataclass(slots=True, eq=False)
 class _Errand:
-    """One trip to an orbit process, shared by the requests that it is likely to serve."""
+    """One trip to the orbit process, shared by the requests that it is likely to serve."""
 
     need: Need
     waiters: int = 0
@@ -43,49 +50,45 @@ class _Errand:
 
 
 class References:
-    def __init__(self, options: Options) -> None:
-        self._options = options
+    def __init__(self, options: Options, process: Runner) -> None:
+        self._options, self._process = options, process
         self._folder, self._budget = options.cache_dir.absolute() / "orbits", options.orbit_bytes
         self._temporary: TemporaryDirectory[str] | None = None
         self._recent: deque[Offer] = deque(maxlen=REMEMBERED)  # the latest first
         self._errands: dict[_Errand, asyncio.Task[Offer]] = {}
         self._abandoned: deque[_Errand] = deque(maxlen=REMEMBERED)
-        most = min(max((os.cpu_count() or 1) // options.processes, 2), MOST_PROCESSES)
-        self._processes = Processes(most, making.prepare)
 
-    def warm(self) -> None:
-        """Starts one process ahead of need, since that takes longer than most orbits."""
-        self._processes.warm()
-
-    async def close(self) -> None:
-        await self._processes.close()
+    def close(self) -> None:
         if self._temporary:
             self._temporary.cleanup()
 
     async def get(self, view: View, rows: int, columns: int, formula: Formula, iterations: int) -> Reference:
         """Cancelling stops the orbit unless another request waits for it. What was done is kept."""
-        first = await self._offer(Need.of(view, rows, columns, formula, iterations))
-        orbits = [first.orbit]
-        if formula.julia:
-            orbits.append((await self._offer(first.need_of_zero(iterations))).orbit)
-        return Reference(tuple(orbits), mpq(first.seed.center.real), mpq(first.seed.center.imag))
+        need = Need.of(view, rows, columns, formula, iterations)
+        first = await self._offer(need)
+        others = await asyncio.gather(*map(self._offer, first.companions(need)))
+        orbits = tuple(offer.orbit for offer in ([first, *others] if formula.julia else [*others, first]))
+        nucleus = max(offer.nucleus for offer in (first, *others))
+        return Reference(orbits, mpq(first.seed.center.real), mpq(first.seed.center.imag), nucleus=nucleus)
 
     def progress(self, view: View, rows: int, columns: int, formula: Formula, iterations: int) -> float | None:
         """From 0 to 1, if this view's orbit is being made or was left unfinished."""
-        need, done, share = Need.of(view, rows, columns, formula, iterations), 0.0, 0.5 if formula.julia else 1
-        if first := self._recall(need):
-            if not formula.julia:
-                return None
-            need, done = first.need_of_zero(iterations), share
-        errands = [errand for errand in (*self._errands, *self._abandoned) if errand.suits(need)]
-        return done + share * max(errand.progress for errand in errands) if errands else None
+        need = Need.of(view, rows, columns, formula, iterations)
+        first = self._recall(need)
+        missing = [each for each in first.companions(need) if not self._recall(each)] if first else [need]
+        errands = *self._errands, *self._abandoned
+        parts = [max((each.progress for each in errands if each.suits(wanted)), default=None) for wanted in missing]
+        if all(part is None for part in parts):
+            return None
+        orbits = len(formula.program.steps) + (formula.julia is not None)
+        return ((orbits - len(missing) if first else 0) + sum(part or 0 for part in parts)) / orbits
 
     async def find_minibrot(
         self, view: View, rows: int, columns: int, power: int, max_period: int
     ) -> minibrots.Minibrot | None:
         """The one of lowest period whose nucleus is in the view. Cancelling stops the search."""
         area = view.scaled(columns, rows)
-        return await self._processes.run(partial(minibrots.find, area, power, max_period))
+        return await self._process.run(partial(minibrots.find, area, power, max_period))
 
     async def _offer(self, need: Need) -> Offer:
         while not (offer := self._recall(need)):
@@ -126,7 +129,7 @@ class References:
             folder = self._folder
             try:
                 work = partial(making.obtain, folder, self._budget, errand.need)
-                offer = await self._processes.run(work, errand.report)
+                offer = await self._process.run(work, errand.report)
             except OSError as error:
                 if folder == failed_in == self._folder:  # once may only mean that someone emptied it
                     self._leave_folder(error)

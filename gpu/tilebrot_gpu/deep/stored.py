@@ -1,5 +1,6 @@
 """An orbit's tables as a file that any process can map, and the small handles that name such files."""
 
+import math
 import mmap
 import pickle
 from collections.abc import Mapping
@@ -56,6 +57,7 @@ class Reference(NamedTuple):
     re: mpq
     im: mpq
     margins: tuple[bytes, ...] = ()  # for each orbit, once they are known to be needed; see edges.py
+    nucleus: float = -math.inf  # log2 of the distance to the farthest nucleus that ends one of its orbits
 
     @property
     def reach(self) -> int:

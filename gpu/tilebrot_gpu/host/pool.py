@@ -9,6 +9,7 @@ from tilebrot_gpu.deep.stored import Reference
 from tilebrot_gpu.devices.discovery import Device, device_by_key
 from tilebrot_gpu.errors import DeviceError
 from tilebrot_gpu.host.borders import fill_border
+from tilebrot_gpu.host.orbit_process import OrbitProcess
 from tilebrot_gpu.host.rendering import Encode, Rendering, T
 from tilebrot_gpu.host.worker_supervisor import WorkerSupervisor
 from tilebrot_gpu.job import BorderJob, Formula, RenderJob, Summary
@@ -27,7 +28,8 @@ class Pool:
         self._best = [worker for worker in self._workers.values() if worker.device.model == devices[0].model]
         self._orbit_waits: dict[RenderJob, tuple[View, int, int, Formula, int]] = {}
         self._turn = 0
-        self.references = References(options)
+        self._orbit_process = OrbitProcess(devices, options)
+        self.references = References(options, self._orbit_process)
 
     async def start(self) -> None:
         """Returns when the best model's devices are ready. Others start when a request names them."""
@@ -35,10 +37,11 @@ class Pool:
         if all(isinstance(outcome, BaseException) for outcome in outcomes):
             await self.close()
             raise DeviceError(str(outcomes[0]))
-        self.references.warm()
+        self._orbit_process.start()
 
     async def close(self) -> None:
-        await asyncio.gather(self.references.close(), *(worker.close() for worker in self._workers.values()))
+        await asyncio.gather(self._orbit_process.close(), *(worker.close() for worker in self._workers.values()))
+        self.references.close()
 
     @property
     def healthy(self) -> bool:

@@ -105,14 +105,11 @@ class WorkerSupervisor:
         process = WorkerProcess(self.device, self._options)
         channel = WorkerChannel(process, self._hear)
         try:
-            await asyncio.get_running_loop().create_connection(lambda: channel, sock=process.channel)
             await channel.watch()
         finally:
             was_ready, self._channel = self._channel is channel, None
             held = list(self.pending.items())
-            process.kill()
-            channel.abort()
-            await asyncio.to_thread(process.reap)
+            await channel.end()
         if not was_ready:
             raise channel.start_error
         self._blame(held, *messages.SOLE_PIECE.unpack_from(process.shared))

@@ -10,9 +10,7 @@ import pyopencl as cl
 from numpy.typing import NDArray
 
 from tilebrot_gpu.deep.edges import EDGE, UnmeasuredEdgesError, find_edges
-from tilebrot_gpu.deep.orbit import FARTHEST_PIXELS
-from tilebrot_gpu.deep.skips import WIDEST
-from tilebrot_gpu.deep.skips_series import ORDER
+from tilebrot_gpu.deep.orbit import FARTHEST_PIXELS, ORDER, WIDEST
 from tilebrot_gpu.deep.stored import Reference
 from tilebrot_gpu.errors import RefusedError
 from tilebrot_gpu.job import Formula

@@ -8,22 +8,23 @@ import numpy as np
 import pytest
 from gmpy2 import mpc, mpq
 
+from tests.support.orbit_device import finished, use_for_orbits
 from tests.support.orbits import newton_step
 from tilebrot_gpu.deep import minibrots
+from tilebrot_gpu.devices.discovery import discover
 from tilebrot_gpu.view import View, oriented
 
 MOST_PERIOD = {2: 11, 3: 7, 5: 5}
 
 
+@pytest.fixture(scope="module", autouse=True)
+def _on_the_quickest_device(cache_dir):
+    use_for_orbits(discover()[0], cache_dir)
+
+
 def find(re, im, width, height=None, rotation=0.0, power=2, max_period=10**6):
-    work = minibrots.find(
-        View(mpq(re), mpq(im), mpq(width), mpq(height or width), oriented(rotation)), power, max_period
-    )
-    try:
-        while True:
-            next(work)
-    except StopIteration as end:
-        return end.value
+    area = View(mpq(re), mpq(im), mpq(width), mpq(height or width), oriented(rotation))
+    return finished(minibrots.find(area, power, max_period))
 
 
 @functools.cache

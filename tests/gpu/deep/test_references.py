@@ -15,12 +15,15 @@ from gmpy2 import mpq
 from tests.support.server import PATIENCE, wait_until
 from tilebrot_gpu.deep.references import References
 from tilebrot_gpu.deep.stored import LostReferenceError
+from tilebrot_gpu.devices.discovery import discover
 from tilebrot_gpu.errors import RefusedError
 from tilebrot_gpu.formulas.program import plain_power
+from tilebrot_gpu.host.orbit_process import OrbitProcess
 from tilebrot_gpu.job import MAX_ITERATIONS, Formula
 from tilebrot_gpu.options import Options
 from tilebrot_gpu.view import View
 
+DEVICES = discover()
 pytestmark = pytest.mark.anyio
 
 
@@ -30,13 +33,15 @@ def anyio_backend():
 
 
 @pytest.fixture
-async def start(tmp_path):
+async def start(own_cache):
     """Each `start()` stands for one more HTTP process on the same cache folder."""
     async with contextlib.AsyncExitStack() as stack:
 
-        def start(cache_dir=tmp_path, **options):
-            references = References(Options(cache_dir, **options))
-            stack.push_async_callback(references.close)
+        def start(cache_dir=own_cache, **options):
+            process = OrbitProcess(DEVICES, Options(own_cache, **options))
+            references = References(Options(cache_dir, **options), process)
+            stack.callback(references.close)
+            stack.push_async_callback(process.close)
             return references
 
         yield start
@@ -140,7 +145,7 @@ async def test_work_stops_with_its_last_request_and_is_resumed_elsewhere(start, 
 
 
 async def test_long_orbits_do_not_hold_up_a_short_one(start, tmp_path):
-    references = start(processes=1000)  # which leaves it two processes
+    references = start(processes=1000)  # which leaves it two threads
     long = [await under_way(references, cusp(10**9, digits), tmp_path) for digits in (3000, 4000, 5000)]
     assert (await references.get(*cusp(500, digits=3000))).reach == 500
     assert (await references.get(*tile(0, 1, "1e-50"))).reach == MAX_ITERATIONS
@@ -190,17 +195,17 @@ async def test_an_unusable_cache_folder_gives_way_to_a_temporary_one(start, tmp_
     references = start(tmp_path / "file" / "cache")
     (orbit,) = (await references.get(*cusp(1000))).orbits
     assert len(orbit.load()["points"]) > 1000
-    await references.close()
+    references.close()
     assert not Path(orbit.path).parent.exists()
 
 
 @pytest.mark.parametrize("fault", ["kill", "suspend"])
 async def test_a_lost_process_is_replaced(start, tmp_path, fault):
     others = orbit_processes()
-    waiting = await under_way(start(), cusp(20_000, digits=5000), tmp_path)
+    waiting = await under_way(start(), cusp(80_000, digits=5000), tmp_path)
     (process,) = set(orbit_processes()) - set(others)
     getattr(process, fault)()
-    assert (await waiting).reach == 20_000
+    assert (await waiting).reach == 80_000
     assert len(list(tmp_path.glob("orbits/*.steps"))) == 1
     assert not process.is_running()
 
@@ -209,15 +214,18 @@ PARENT = """
 import asyncio, pathlib, sys
 from gmpy2 import mpq
 from tilebrot_gpu.deep.references import References
+from tilebrot_gpu.devices.discovery import discover
+from tilebrot_gpu.host.orbit_process import OrbitProcess
 from tilebrot_gpu.job import Formula
 from tilebrot_gpu.view import View
 from tilebrot_gpu.options import Options
 view = View(mpq(1, 4), mpq(0), mpq("1e-3000"), mpq("1e-3000"))
-asyncio.run(References(Options(pathlib.Path(sys.argv[1]))).get(view, 9, 9, Formula(), 10**9))
+options = Options(pathlib.Path(sys.argv[1]))
+asyncio.run(References(options, OrbitProcess(discover(), options)).get(view, 9, 9, Formula(), 10**9))
 """
 
 
-def test_orbit_processes_end_when_their_parent_is_killed(tmp_path):
+def test_orbit_processes_end_when_their_parent_is_killed(tmp_path, own_cache):
     with subprocess.Popen([sys.executable, "-c", PARENT, tmp_path]) as parent:
         try:
             wait_until(lambda: list(tmp_path.glob("orbits/*.steps")))

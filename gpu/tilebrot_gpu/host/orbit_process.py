@@ -1,0 +1,99 @@
+"""The process for arithmetic in high precision, which has a driver of its own so that no tile waits behind it."""
+
+import asyncio
+import itertools
+import logging
+import os
+import socket
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from typing import Any
+
+from tilebrot_gpu.deep.orbit import T, Work
+from tilebrot_gpu.devices.discovery import Device
+from tilebrot_gpu.errors import DeviceError
+from tilebrot_gpu.host.child import ChildChannel, ChildProcess
+from tilebrot_gpu.options import Options
+from tilebrot_gpu.protocol.messages import Cancel, Failed
+from tilebrot_gpu.protocol.orbit_messages import Progress, Result, Start
+
+log = logging.getLogger(__name__)
+
+
+class _StoppedError(DeviceError):
+    pass
+
+
+class OrbitProcess:
+    """It is started when it is first wanted, and again after it has died or hung."""
+
+    def __init__(self, devices: Sequence[Device], options: Options) -> None:
+        # An orbit is one long chain of steps, which a single core takes faster than a GPU does.
+        self.device = next((device for device in devices if device.type == "cpu" and device.doubles), devices[0])
+        self._options = options
+        self._numbers = itertools.count(1)
+        self._running: dict[int, tuple[asyncio.Future[Any], Callable[[float], None]]] = {}
+        self._channel: ChildChannel | None = None
+        self._lives: set[asyncio.Task[None]] = set()
+        self._closed = False
+
+    def start(self) -> ChildChannel:
+        """Worth calling ahead of need, since starting takes longer than most orbits."""
+        if self._closed:
+            raise DeviceError("The service is shutting down")
+        if not self._channel:
+            self._channel = ChildChannel(ChildProcess(_serve, self.device, self._options), self._hear)
+            self._lives.add(life := asyncio.create_task(self._watch(self._channel)))
+            life.add_done_callback(self._lives.discard)
+        return self._channel
+
+    async def run(self, work: Callable[[], Work[T]], on_progress: Callable[[float], None] = lambda _: None) -> T:
+        """Cancelling closes the work at its next yield. If the process dies, the work is tried once more."""
+        with suppress(_StoppedError):
+            return await self._run_once(work, on_progress)
+        return await self._run_once(work, on_progress)
+
+    async def close(self) -> None:
+        self._closed = True
+        await asyncio.sleep(0)  # so that a life has begun, and will end its process
+        if self._channel:
+            await self._channel.end()
+        await asyncio.gather(*self._lives)
+
+    async def _run_once(self, work: Callable[[], Work[T]], on_progress: Callable[[float], None]) -> T:
+        channel, number = self.start(), next(self._numbers)
+        outcome: asyncio.Future[T] = asyncio.get_running_loop().create_future()
+        self._running[number] = outcome, on_progress
+        channel.send(Start(number, work))
+        try:
+            return await outcome
+        finally:
+            if self._running.pop(number, None):
+                channel.send(Cancel(number))
+
+    async def _watch(self, channel: ChildChannel) -> None:
+        try:
+            await channel.watch()
+        finally:
+            self._channel, lost = None, list(self._running)
+            await channel.end()  # which frees its orbits' locks
+            for number in lost:
+                self._hear(channel, Failed(number, _StoppedError("The process for reference orbits stopped")))
+
+    def _hear(self, channel: ChildChannel, report: object) -> None:
+        match report:
+            case Failed(0, error):
+                log.error("The process for reference orbits did not start on %s: %s", self.device.key, error)
+            case Progress(number, progress) if number in self._running:
+                self._running[number][1](progress)
+            case Result(number, content) | Failed(number, content) if number in self._running:
+                outcome, _ = self._running.pop(number)
+                if not outcome.done():
+                    outcome.set_exception(report.error) if isinstance(report, Failed) else outcome.set_result(content)
+
+
+def _serve(channel: socket.socket, device: Device, options: Options) -> None:
+    os.environ["POCL_AFFINITY"] = "0"  # an orbit is one work-item, which must be free to take any idle core
+    from tilebrot_gpu.worker.orbit_main import OrbitWorker
+
+    OrbitWorker(channel, device, options).serve()

@@ -1,0 +1,138 @@
+"""The orbit process: runs its pool's work on a few threads, a turn of some milliseconds at a time."""
+
+import heapq
+import os
+import select
+import socket
+import threading
+import time
+import traceback
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from tilebrot_gpu.deep import device as orbit_device
+from tilebrot_gpu.deep.launching import OrbitDevice
+from tilebrot_gpu.deep.orbit import Waiting, Work
+from tilebrot_gpu.devices.discovery import Device
+from tilebrot_gpu.options import Options
+from tilebrot_gpu.protocol import messages
+from tilebrot_gpu.protocol.messages import Cancel, Failed, Pulse
+from tilebrot_gpu.protocol.orbit_messages import Progress, Result, Start
+from tilebrot_gpu.version import renderer_version
+from tilebrot_gpu.worker import compiler
+
+MOST_THREADS = 16
+PULSE_SECONDS = 1.0
+REPORT_SECONDS = 0.05
+STUCK_SECONDS = 30  # after a turn this long the pulse stops, and the pool replaces the process
+TURNS_A_RANK = 4  # most work is done within so many
+FIRST_PAUSE, LONGEST_PAUSE = 0.001, 0.25  # of work that waits for another's
+
+
+@dataclass(slots=True, eq=False)
+class _Job:
+    number: int
+    work: Work[object]
+    report_due: float
+    turns: int = 0
+    pause: float = FIRST_PAUSE
+    cancelled: bool = False
+
+
+class OrbitWorker:
+    """Work that has had the fewest turns goes first, and of that the newest, so a short orbit waits for no long one."""
+
+    def __init__(self, channel: socket.socket, device: Device, options: Options) -> None:
+        self._channel, self._sending = channel, threading.Lock()
+        orbit_device.use(OrbitDevice(device, partial(compiler.build, cache_dir=options.cache_dir)))
+        renderer_version()
+        # Once glibc has freed a block this large, it reuses smaller ones rather than mapping fresh pages for each.
+        np.empty(2**25 - 2**16, np.uint8)
+        self._jobs: dict[int, _Job] = {}
+        self._changed = threading.Condition()
+        self._ready: list[tuple[int, int, _Job]] = []  # a heap, by rank
+        self._paused: list[tuple[float, int, _Job]] = []  # a heap, by when each goes on
+        self._turns_since: dict[_Job, float] = {}
+        for _ in range(min(max((os.cpu_count() or 1) // options.processes, 2), MOST_THREADS)):
+            threading.Thread(target=self._take_turns, daemon=True).start()
+
+    def serve(self) -> None:
+        """Until the pool's end of the channel closes."""
+        received, pulse_due = bytearray(), 0.0
+        while True:
+            now = time.monotonic()
+            if now >= pulse_due:
+                pulse_due = now + PULSE_SECONDS
+                if now - min(list(self._turns_since.values()), default=now) < STUCK_SECONDS:
+                    self._send(Pulse())
+            if select.select([self._channel], [], [], pulse_due - now)[0]:
+                if not (data := self._channel.recv(2**18)):
+                    return
+                received += data
+                for order in messages.unframe(received):
+                    self._obey(order)
+
+    def _obey(self, order: Start | Cancel) -> None:
+        if isinstance(order, Start):
+            job = self._jobs[order.number] = _Job(order.number, order.work(), time.monotonic() + REPORT_SECONDS)
+            with self._changed:
+                self._make_ready(job)
+                self._changed.notify()
+        elif cancelled := self._jobs.get(order.number):
+            cancelled.cancelled = True
+
+    def _make_ready(self, job: _Job) -> None:
+        heapq.heappush(self._ready, (job.turns // TURNS_A_RANK, -job.number, job))
+
+    def _next_job(self) -> _Job:
+        while True:
+            now = time.monotonic()
+            while self._paused and self._paused[0][0] <= now:
+                self._make_ready(heapq.heappop(self._paused)[-1])
+            if self._ready:
+                if len(self._ready) > 1 or self._paused:
+                    self._changed.notify()
+                return heapq.heappop(self._ready)[-1]
+            self._changed.wait(self._paused[0][0] - now if self._paused else None)
+
+    def _take_turns(self) -> None:
+        orbit_device.orbit_device().finish()  # makes this thread's queue and kernels
+        job, progress = None, None
+        while True:
+            with self._changed:
+                if job and isinstance(progress, Waiting):
+                    heapq.heappush(self._paused, (time.monotonic() + job.pause, job.number, job))
+                    job.pause = min(job.pause * 1.25, LONGEST_PAUSE)
+                elif job and progress is not None:
+                    job.turns, job.pause = job.turns + 1, FIRST_PAUSE
+                    self._make_ready(job)
+                job = self._next_job()
+            self._turns_since[job] = time.monotonic()
+            progress = self._turn(job)
+            del self._turns_since[job]
+
+    def _turn(self, job: _Job) -> float | None:
+        """Its progress, unless it is over."""
+        try:
+            if job.cancelled:
+                job.work.close()
+            progress = next(job.work)
+        except StopIteration as end:
+            self._send(Result(job.number, end.value))
+        except Exception as error:
+            error.add_note(traceback.format_exc())  # pickling drops the traceback
+            self._send(Failed(job.number, error))
+        else:
+            if (now := time.monotonic()) >= job.report_due:
+                job.report_due = now + REPORT_SECONDS
+                self._send(Progress(job.number, float(progress)))
+            return progress
+        del self._jobs[job.number]
+        return None
+
+    def _send(self, report: object) -> None:
+        with self._sending, suppress(ConnectionError):  # the main thread will find that the pool has gone
+            self._channel.sendall(messages.framed([report]))  # type: ignore[list-item]
