@@ -33,7 +33,9 @@ _TRANSFERS = {
     9: _Transfer("double logarithm", lambda n: math.log1p(math.log1p(n)), lambda value: math.expm1(math.expm1(value))),
     11: _Transfer("fourth root", lambda count: count**0.25, lambda value: value**4),
 }
-_BY_DISTANCE = {5, 7, 8}
+# The methods that colour by a function of 1 / distance, and about the most that it comes to.
+_BY_DISTANCE = {5: 1024, 7: 7, 8: 32}
+_MANY_COLORS = 64  # more than this would be noise, if one picture were spread over them all
 # Each with the value at which it does nothing.
 _LEFT_OUT = {
     "MultiColor": ("waves", 0),
@@ -95,9 +97,25 @@ def _cycles(place: Place, fields: Fields, method: int) -> dict[str, Any]:
                 follows = f"Tilebrot follows it from {low:,.0f} to {high:,.0f} iterations, and is linear beyond"
                 place.notes.append(f"The original colours by the {transfer.name} of the count; {follows}")
             return curve
-    basis = "distance" if method in _BY_DISTANCE else "a curve that Tilebrot lacks"
-    place.notes.append(f"The original colours by {basis} (ColorMethod {method}); Tilebrot equalises the counts")
-    return {"colorCurve": "equalize"} | ({"shading": "edges"} if method in _BY_DISTANCE else {})
+    if method in _BY_DISTANCE:
+        return _in_place_of_distance(place, method, offset, _BY_DISTANCE[method] / period)
+    place.notes.append(
+        f"The original colours by a curve that is out of reach (ColorMethod {method}); Tilebrot equalises"
+    )
+    return {"colorCurve": "equalize"}
+
+
+def _in_place_of_distance(place: Place, method: int, offset: float, cycles: float) -> dict[str, Any]:
+    """Counts rise towards the set as those functions do, so they are spread over the colours that it would reach."""
+    note = f"The original colours by distance (ColorMethod {method}); Tilebrot equalises the counts"
+    fields = {"colorCurve": "equalize", "shading": "edges", "shadingStrength": 0.5}
+    colors = place.colors.get("palette", "").split(",")
+    if len(colors) > _MANY_COLORS and cycles < 1:
+        first, count = int(offset % 1 * len(colors)), math.ceil(cycles * len(colors)) + 1
+        fields["palette"] = ",".join((colors * 2)[first : first + min(count, len(colors))])
+        note += f" over the {count} colours that it reaches"
+    place.notes.append(note)
+    return fields
 
 
 def _escape_radius(fields: Fields) -> float:
