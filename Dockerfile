@@ -11,7 +11,7 @@ RUN apt-get update && apt-get install -y --no-install-recommends python3-pip
 WORKDIR /source
 COPY . .
 RUN python3 -m venv --without-pip /opt/tilebrot \
-    && python3 -m pip --python /opt/tilebrot/bin/python install --no-cache-dir .
+    && python3 -m pip --python /opt/tilebrot/bin/python install --no-cache-dir '.[exr]'
 
 FROM runtime
 COPY --from=build /opt/tilebrot /opt/tilebrot

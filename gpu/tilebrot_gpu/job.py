@@ -13,6 +13,8 @@ Value = Literal["count", "smooth", "distance", "color"]
 DataType = Literal[
     "int8", "int16", "int32", "int64", "uint8", "uint16", "uint32", "uint64", "float16", "float32", "float64", "rgba8"
 ]
+# A value and its type in one: all that is known of a pixel, as kernels/numbers.h lays it out. EXR is made from it.
+Record = Literal["record"]
 Shading = Literal["none", "edges", "relief"]
 BorderMode = Literal["constant", "replicate", "extend"]
 # Whether the outcomes of costly pieces are kept, and whether those that were kept may take the place of iterating.
@@ -27,8 +29,8 @@ MAX_CURVE_VALUES = 65
 DEFAULT_LIGHT_ANGLE = 135.0  # from the picture's upper left
 
 
-def element_bytes(data_type: DataType) -> int:
-    return 4 if data_type == "rgba8" else int(data_type.lstrip("uintfloa")) // 8
+def element_bytes(data_type: DataType | Record) -> int:
+    return {"rgba8": 4, "record": 16}.get(data_type) or int(data_type.lstrip("uintfloa")) // 8
 
 
 class Formula(NamedTuple):
@@ -105,8 +107,8 @@ class RenderJob(NamedTuple):
     views: tuple[View, ...]  # one matrix each
     rows: int  # of the whole picture, border included
     columns: int
-    value: Value
-    data_type: DataType
+    value: Value | Record
+    data_type: DataType | Record
     packing: Packing
     max_iterations: int | Auto
     inside: bytes  # the element for a point that does not escape, as it lies in memory
@@ -131,7 +133,7 @@ class RenderJob(NamedTuple):
 
     @property
     def derivative(self) -> bool:
-        return self.value == "distance" or (self.coloring is not None and self.coloring.shading != "none")
+        return self.value in ("distance", "record") or (self.coloring is not None and self.coloring.shading != "none")
 
     @property
     def geometry(self) -> tuple[object, ...]:

@@ -48,3 +48,20 @@ INLINE ulong distance_bits(float exponent, uint bytes)
     float distance = whole > 127 ? FLT_MAX : whole < -126 ? FLT_MIN : mantissa * as_float((whole + 127) << 23);
     return bytes == 4 ? as_uint(distance) : half_bits(clamp(distance, 0x1p-24f, 65504.0f));
 }
+
+// All that is known of a pixel. One that does not escape has the count UNFINISHED, and zeros.
+typedef struct {
+    uint count;
+    float fraction;
+    float right, up; // its distance as a vector, which points away from the set
+} Record;
+
+INLINE void store_record(global Record *record, Outcome outcome, Slope slope, bool escaped)
+{
+    float2 normal = slope.normal ? convert_float2(as_short2(slope.normal)) : (float2)(1, 0);
+    float2 away = normal / sqrt(dot(normal, normal)) * as_float((uint)distance_bits(slope.log_distance, 4));
+    record->count = escaped ? outcome.count : UNFINISHED;
+    record->fraction = escaped ? outcome.fraction : 0;
+    record->right = escaped ? away.x : 0;
+    record->up = escaped ? away.y : 0;
+}

@@ -3,7 +3,7 @@
 #include "numbers.h"
 #include "sweep.h"
 
-enum { COUNT, SMOOTH, DISTANCE, COLOR };
+enum { COUNT, SMOOTH, DISTANCE, COLOR, RECORD };
 
 typedef struct {
     global const Outcome *outcomes;
@@ -42,6 +42,18 @@ INLINE uint shade_samples(Sweep sweep, const Work *work, const uint value, const
             if (value == COUNT) bits = work->paint.floating ? float_bits(outcome.count, 0, bytes) : outcome.count;
         }
         store_element(work->elements, index, bits, bytes);
+    }
+    return undecided_pixels;
+}
+
+INLINE uint shade_records(Sweep sweep, const Work *work)
+{
+    uint undecided_pixels = 0;
+    EACH_ROW(row, work->rows) EACH_COLUMN(column, work->columns) {
+        uint index = row * work->columns + column;
+        Outcome outcome = work->outcomes[index];
+        undecided_pixels += undecided(outcome.count, work->limit);
+        store_record((global Record *)work->elements + index, outcome, work->slopes[index], outcome.count < work->limit);
     }
     return undecided_pixels;
 }
@@ -113,6 +125,7 @@ KERNEL_BODY void shade_piece(Sweep sweep, global Piece *piece, global ulong *mem
     if (value == COUNT) undecided_pixels = shade_samples(sweep, &work, COUNT, bytes, 0);
     else if (value == SMOOTH) undecided_pixels = shade_samples(sweep, &work, SMOOTH, bytes, 0);
     else if (value == DISTANCE) undecided_pixels = shade_samples(sweep, &work, DISTANCE, bytes, 0);
+    else if (value == RECORD) undecided_pixels = shade_records(sweep, &work);
     else if (work.paint.shading || work.paint.antialias > 1) undecided_pixels = shade_in_light(sweep, &work);
 #if LANES == 8
     else if (work.columns % 8 == 0) undecided_pixels = shade_vectors(sweep, &work, work.paint.mapping);

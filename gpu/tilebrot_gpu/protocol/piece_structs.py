@@ -107,7 +107,7 @@ def paint(job: RenderJob) -> bytes:
         phase=ramp.phase,
         shading_strength=coloring.shading_strength,
         light=(light.real, light.imag),
-        value=get_args(Value).index(job.value),
+        value=(*get_args(Value), "record").index(job.value),
         floating=job.data_type.startswith("float"),
         mapping=mapping,
         shading=get_args(Shading).index(coloring.shading),

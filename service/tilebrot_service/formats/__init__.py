@@ -7,6 +7,7 @@ MEDIA_TYPES = {
     "tiff": "image/tiff",
     "raw": "application/octet-stream",
     "npy": "application/x-npy",
+    "exr": "image/x-exr",
 }
 PICTURE_FORMATS = ("png", "jpeg", "webp")  # those that browsers show, and tiles come in
 COLOR_FORMATS = (*PICTURE_FORMATS, "tiff")

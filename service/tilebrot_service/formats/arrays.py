@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from tilebrot_gpu.errors import RefusedError
 from tilebrot_gpu.job import Strides
 from tilebrot_service.formats.base import Parts
+from tilebrot_service.formats.labels import Label
 from tilebrot_service.schemas.base import printable
 
 _LARGE = 2**22  # bytes: from here NumPy asks for huge pages
@@ -42,7 +43,7 @@ class ArrayEncoder:
     def begin(self) -> Callable[[memoryview], bytes | memoryview]:
         return bytes if self.peak_bytes < _LARGE else _Shelf(self.peak_bytes).keep
 
-    async def assemble(self, bands: list[bytes | memoryview]) -> Parts:
+    async def assemble(self, bands: list[bytes | memoryview], label: Label | None = None) -> Parts:
         return [self._header, *bands] if self._header else bands
 
 

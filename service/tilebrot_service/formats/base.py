@@ -2,6 +2,7 @@ from collections.abc import Callable, Sequence
 from typing import Any, Protocol
 
 from tilebrot_gpu.job import Packing
+from tilebrot_service.formats.labels import Label
 
 Parts = Sequence[bytes | memoryview]
 
@@ -20,4 +21,4 @@ class Encoder(Protocol):
     def begin(self) -> Callable[[memoryview], Any]:
         """The function for one render's bands, which come in any order, on any thread, and are only lent to it."""
 
-    async def assemble(self, bands: list[Any]) -> Parts: ...
+    async def assemble(self, bands: list[Any], label: Label | None = None) -> Parts: ...

@@ -2,12 +2,15 @@
 
 import io
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from PIL import Image
+from PIL.ExifTags import Base as Tag
 
 from tilebrot_gpu.job import Strides
 from tilebrot_service.aside import in_process, on_thread
+from tilebrot_service.formats.labels import Label, srgb_profile
 
 LONGEST_SIDES = {"jpeg": 65_500, "webp": 16_383}
 
@@ -21,6 +24,7 @@ _OPTIONS: dict[str, dict[str, Any]] = {
 # about twice this size. Such a picture also takes seconds to encode.
 _LARGE_WEBP_PIXELS = 2**23
 _CAREFUL_WEBP = {"method": 2}
+_INCH = 2  # as EXIF numbers units
 
 
 class PillowEncoder:
@@ -44,16 +48,26 @@ class PillowEncoder:
     def begin(self) -> Callable[[memoryview], bytes]:
         return bytes
 
-    async def assemble(self, bands: list[bytes]) -> list[bytes]:
-        if self._large_webp:
-            return [await in_process(self._compress, bands)]
-        return [await on_thread(lambda: self._compress(bands))]
+    async def assemble(self, bands: list[bytes], label: Label | None = None) -> list[bytes]:
+        compress = partial(self._compress, label.dpi if label else None)
+        return [await (in_process(compress, bands) if self._large_webp else on_thread(lambda: compress(bands)))]
 
-    def _compress(self, bands: list[bytes]) -> bytes:
+    def _compress(self, dpi: float | None, bands: list[bytes]) -> bytes:
         picture = Image.frombuffer(self._mode, self._size, b"".join(bands), "raw", self._mode, 0, 1)
         bands.clear()
         if self._retouch:
             picture = self._retouch(picture)
+        options = self._options | (_resolution(self._format, dpi) if dpi else {})
+        if picture.mode.startswith("RGB"):  # the profile does not suit greys
+            options["icc_profile"] = srgb_profile()
         file = io.BytesIO()
-        picture.save(file, self._format, **self._options)
+        picture.save(file, self._format, **options)
         return file.getvalue()
+
+
+def _resolution(format: str, dpi: float) -> dict[str, Any]:
+    if format != "webp":
+        return {"dpi": (dpi, dpi)}
+    exif = Image.Exif()  # WebP has no field of its own
+    exif.update({Tag.XResolution: dpi, Tag.YResolution: dpi, Tag.ResolutionUnit: _INCH})
+    return {"exif": exif}

@@ -1,18 +1,17 @@
 """PNG from rows that the device has already filtered and deflated."""
 
-import json
 import struct
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from typing import Literal, NamedTuple
 
 from isal import isal_zlib
 
 from tilebrot_gpu.job import Scanlines
 from tilebrot_gpu.protocol.streams import ZLIB_HEAD, Stream, zlib_tail
+from tilebrot_service.formats.labels import REQUEST_KEYWORD, Label
 
 SIGNATURE = b"\x89PNG\r\n\x1a\n"
-REQUEST_KEYWORD = "Tilebrot"
-REQUEST_VERSION = 1
+_METRES_AN_INCH = 0.0254
 
 
 def chunk(kind: bytes, data: bytes | memoryview) -> bytes:
@@ -20,15 +19,20 @@ def chunk(kind: bytes, data: bytes | memoryview) -> bytes:
     return b"".join((len(data).to_bytes(4), kind, data, checksum.to_bytes(4)))
 
 
+SRGB = chunk(b"sRGB", b"\0")  # with the perceptual intent
+
+
 def header(rows: int, columns: int, channels: Literal[3, 4]) -> bytes:
     color_type = 2 if channels == 3 else 6
-    return SIGNATURE + chunk(b"IHDR", struct.pack(">IIBBBBB", columns, rows, 8, color_type, 0, 0, 0))
+    return SIGNATURE + chunk(b"IHDR", struct.pack(">IIBBBBB", columns, rows, 8, color_type, 0, 0, 0)) + SRGB
 
 
-def request_chunk(request: Mapping[str, object]) -> bytes:
-    """The chunk by which a picture can be opened again. `request` is a body for /v1/render."""
-    text = json.dumps({"version": REQUEST_VERSION, "request": request}, separators=(",", ":"))
-    return chunk(b"tEXt", f"{REQUEST_KEYWORD}\0{text}".encode("ascii"))
+def _label_chunks(label: Label) -> bytes:
+    chunks = chunk(b"tEXt", f"{REQUEST_KEYWORD}\0{label.text}".encode("ascii"))
+    if label.dpi:
+        pixels_a_metre = round(label.dpi / _METRES_AN_INCH)
+        chunks += chunk(b"pHYs", struct.pack(">IIB", pixels_a_metre, pixels_a_metre, 1))
+    return chunks
 
 
 END = chunk(b"IEND", b"")
@@ -44,8 +48,6 @@ class Deflated(NamedTuple):
 
 
 class PngEncoder:
-    """Its first part is the header, after which a caller may insert chunks of its own."""
-
     def __init__(self, rows: int, columns: int, channels: Literal[3, 4]) -> None:
         self.packing = Scanlines(channels)
         self.peak_bytes = rows * (1 + columns * channels)
@@ -54,9 +56,10 @@ class PngEncoder:
     def begin(self) -> Callable[[memoryview], Deflated]:
         return _as_chunk
 
-    async def assemble(self, bands: list[Deflated]) -> list[bytes]:
+    async def assemble(self, bands: list[Deflated], label: Label | None = None) -> list[bytes]:
+        head = self._header + _label_chunks(label) if label else self._header
         end = chunk(b"IDAT", zlib_tail([(band.adler, band.length) for band in bands]))
-        return [self._header, STREAM_START, *[band.chunk for band in bands], end, END]
+        return [head, STREAM_START, *[band.chunk for band in bands], end, END]
 
 
 def _as_chunk(band: memoryview) -> Deflated:

@@ -1,13 +1,14 @@
 """Tiled TIFF, from tiles that the device has already deflated."""
 
-import asyncio
 import io
 from collections.abc import Callable, Iterator
 from typing import Literal
 
 from tilebrot_gpu.job import Tiles
 from tilebrot_gpu.protocol.streams import ZLIB_HEAD, Stream, zlib_tail
+from tilebrot_service.aside import on_thread
 from tilebrot_service.formats.base import Parts
+from tilebrot_service.formats.labels import Label, srgb_profile
 
 TILE_SIDE = 256
 _MOST_IN_CLASSIC_TIFF = 2**31  # bytes of pixels, which noise may inflate
@@ -23,10 +24,11 @@ class TiffEncoder:
     def begin(self) -> Callable[[memoryview], Stream]:
         return _kept
 
-    async def assemble(self, bands: list[Stream]) -> Parts:
-        return [await asyncio.to_thread(self._write, bands)]
+    async def assemble(self, bands: list[Stream], label: Label | None = None) -> Parts:
+        assert label
+        return [await on_thread(lambda: self._write(bands, label))]
 
-    def _write(self, bands: list[Stream]) -> memoryview:
+    def _write(self, bands: list[Stream], label: Label) -> memoryview:
         import tifffile  # few services are ever asked for a TIFF, and all should start quickly
 
         file = io.BytesIO()
@@ -42,6 +44,9 @@ class TiffEncoder:
             tile=(TILE_SIDE, TILE_SIDE),
             compression="zlib",
             predictor="horizontal",
+            description=label.text,
+            iccprofile=srgb_profile(),
+            resolution=(label.dpi, label.dpi) if label.dpi else None,
             software=False,
             metadata=None,
         )

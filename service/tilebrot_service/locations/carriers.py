@@ -1,20 +1,22 @@
 """The location that a picture carries: in a PNG's text, a TIFF's description or an EXR's attributes."""
 
-import io
 import re
+import struct
 from collections.abc import Iterator
-from typing import IO, Any, NamedTuple, cast
+from typing import Literal, NamedTuple
 
 from tilebrot_service.formats import png
+from tilebrot_service.formats.labels import REQUEST_KEYWORD
 from tilebrot_service.locations.png_text import picture_size, picture_text
-from tilebrot_service.schemas.base import printable
 from tilebrot_service.text_files import MOST_TEXT_BYTES
 
 _TIFF_SIGNATURES = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
+_TIFF_WIDTH, _TIFF_LENGTH, _TIFF_DESCRIPTION = 256, 257, 270
+_TIFF_ITEM_BYTES = {3: 2, 4: 4, 16: 8}  # for the types of whole numbers
 _EXR_SIGNATURE = b"v/1\x01"
 _EXR_FIRST_ATTRIBUTE = 8
 _EXR_ATTRIBUTE = re.compile(rb"([^\0]{1,255})\0([^\0]{1,255})\0(.{4})", re.DOTALL)  # its name, type and length
-_EXR_LOCATIONS = (png.REQUEST_KEYWORD.encode(), b"Fraktaler3", b"KallesFraktaler2+", b"KallesFraktaler")
+_EXR_LOCATIONS = (REQUEST_KEYWORD.encode(), b"Fraktaler3", b"KallesFraktaler2+", b"KallesFraktaler")
 _MOST_ATTRIBUTES = 1024
 
 
@@ -26,7 +28,7 @@ class Carried(NamedTuple):
 def carried_by(data: memoryview) -> Carried | None:
     """None if the data is no picture. Raises `ValueError` for a picture with no location."""
     if data[: len(png.SIGNATURE)] == png.SIGNATURE:
-        text = picture_text(data, png.REQUEST_KEYWORD) or picture_text(data, "Comment")
+        text = picture_text(data, REQUEST_KEYWORD) or picture_text(data, "Comment")
         kind, size = "PNG", picture_size(data)
     elif data[:4] in _TIFF_SIGNATURES:
         kind, (text, size) = "TIFF", _in_tiff(data)
@@ -40,37 +42,30 @@ def carried_by(data: memoryview) -> Carried | None:
 
 
 def _in_tiff(data: memoryview) -> Carried:
-    import tifffile  # only here, since few services ever meet a TIFF
-
+    """Only three tags are read. A library would load others too, of any size that an upload claims for them."""
     try:
-        with tifffile.TiffFile(cast(IO[bytes], _MemoryFile(data)), _useframes=False, is_ome=False) as file:
-            page = file.pages.first
-            return Carried(
-                page.description[: MOST_TEXT_BYTES + 1].encode(), (int(page.imagewidth), int(page.imagelength))
-            )
-    except Exception as error:  # a damaged directory raises many kinds
-        raise ValueError(f"the TIFF is damaged or cut short: {printable(error, 100)}") from None
+        tags = dict(_tiff_tags(data))
+    except (struct.error, OverflowError):
+        raise ValueError("the TIFF is damaged or cut short") from None
+    columns, rows = (tags.get(tag, memoryview(b""))[:8] for tag in (_TIFF_WIDTH, _TIFF_LENGTH))
+    order: Literal["little", "big"] = "little" if bytes(data[:2]) == b"II" else "big"
+    text = bytes(tags.get(_TIFF_DESCRIPTION, b"")[: MOST_TEXT_BYTES + 1]).rstrip(b"\0")
+    return Carried(text, (int.from_bytes(columns, order), int.from_bytes(rows, order)))
 
 
-class _MemoryFile(io.RawIOBase):
-    """`io.BytesIO` would copy the whole upload."""
-
-    def __init__(self, data: memoryview) -> None:
-        self._data, self._position = data, 0
-
-    def seek(self, offset: int, whence: int = io.SEEK_SET) -> int:
-        self._position = (0, self._position, len(self._data))[whence] + offset
-        return self._position
-
-    def read(self, size: int = -1) -> bytes:
-        part = self._data[self._position : None if size < 0 else self._position + size]
-        self._position += len(part)
-        return bytes(part)
-
-    def readinto(self, buffer: Any) -> int:
-        part = self.read(len(target := memoryview(buffer).cast("B")))
-        target[: len(part)] = part
-        return len(part)
+def _tiff_tags(data: memoryview) -> Iterator[tuple[int, memoryview]]:
+    """The number and the bytes of each tag of the first picture, last first, so that the first of twins counts."""
+    order, big = "<" if bytes(data[:2]) == b"II" else ">", b"+" in bytes(data[2:4])
+    word = struct.Struct(order + ("Q" if big else "I"))
+    count = struct.Struct(order + ("Q" if big else "H"))
+    entry = struct.Struct(f"{order}HH{word.format[1] * 2}")  # its number, type, length, and value or the value's place
+    [directory] = word.unpack_from(data, word.size)
+    for index in reversed(range(min(count.unpack_from(data, directory)[0], _MOST_ATTRIBUTES))):
+        position = directory + count.size + index * entry.size
+        tag, kind, length, start = entry.unpack_from(data, position)
+        if (size := length * _TIFF_ITEM_BYTES.get(kind, 1)) <= word.size:
+            start = position + entry.size - word.size
+        yield tag, data[start : start + size]
 
 
 def _in_exr(data: memoryview) -> Carried:

@@ -8,7 +8,7 @@ from typing import Any
 from gmpy2 import mpq
 
 from tilebrot_gpu.job import RenderJob, Window
-from tilebrot_service.formats.png import REQUEST_VERSION
+from tilebrot_service.formats.labels import REQUEST_VERSION
 from tilebrot_service.locations.place import WIDE, Draft, Entry
 from tilebrot_service.render.plan import plan_request
 from tilebrot_service.render.settled import OF_THE_MACHINE

@@ -3,7 +3,7 @@
 import json
 import time
 
-from tilebrot_gpu.job import DataType, Strides, Summary
+from tilebrot_gpu.job import Strides, Summary
 from tilebrot_service.schemas.colors import curve_text
 from tilebrot_service.schemas.descriptor import Descriptor
 
@@ -14,7 +14,7 @@ _TIMING = b"queue;dur=%.3f, orbit;dur=%.3f, kernel;dur=%.3f, encode;dur=%.3f, to
 _NO_WORK = b"queue;dur=0, orbit;dur=0, kernel;dur=0, encode;dur=0, total;dur="
 
 
-def descriptor_header(descriptor: Descriptor, matrices: int, data_type: DataType, strides: Strides) -> Header:
+def descriptor_header(descriptor: Descriptor, matrices: int, data_type: str, strides: Strides) -> Header:
     shape = {"rows": descriptor.rows, "columns": descriptor.columns, "matrices": matrices, "dataType": data_type}
     layout = {"rowBytes": strides.row_bytes, "matrixBytes": strides.matrix_bytes}
     return b"x-descriptor", json.dumps(shape | layout).encode()

@@ -20,6 +20,7 @@ from tilebrot_gpu.job import (
     ColorMapping,
     DataType,
     Formula,
+    Record,
     RenderJob,
     Strides,
     Value,
@@ -32,6 +33,7 @@ from tilebrot_service import formats
 from tilebrot_service.formats import COLOR_FORMATS, MEDIA_TYPES, PICTURE_FORMATS
 from tilebrot_service.formats.arrays import ArrayEncoder, npy_header
 from tilebrot_service.formats.base import Encoder
+from tilebrot_service.formats.exr import ExrEncoder
 from tilebrot_service.formats.pillow import LONGEST_SIDES, PillowEncoder
 from tilebrot_service.formats.png import PngEncoder
 from tilebrot_service.formats.tiff import TiffEncoder
@@ -44,7 +46,7 @@ from tilebrot_service.schemas.limits import DEFAULT_LIMITS, Limits
 from tilebrot_service.schemas.render import Format, RenderFields, RenderRequest, program_of
 from tilebrot_service.schemas.window import WindowFields
 
-DEFAULT_TYPES: dict[Value, DataType] = {"count": "int32", "smooth": "float64", "distance": "float32", "color": "rgba8"}
+DEFAULT_TYPES: dict[str, DataType] = {"count": "int32", "smooth": "float64", "distance": "float32", "color": "rgba8"}
 MOST_SMOOTH_IN_FLOAT16 = 65_000
 MOST_SAMPLES_IN_A_ROW = 2**20  # a device takes whole rows, and must have room for one
 FEW_MATRICES = 16
@@ -130,9 +132,7 @@ def make_plan(
     _check_format(format, descriptor, matrices)
     samples = _count_samples(descriptor, matrices, fields.antialias, limits, "window" if part else "descriptor")
     limit = _iteration_limit(fields, value, data_type, limits, tile)
-    inside = _inside(fields, value, data_type, limit)
-    undecided = _undecided(fields, data_type)
-    frame = border.for_elements(numpy_type(data_type)) if border else Border()
+    inside, undecided, frame = _fillings(fields, border, value, data_type, limit)
     valid_area = _valid_area(whole, frame, part)
 
     strides = descriptor.strides(element_bytes(data_type))
@@ -179,7 +179,14 @@ def _default_format(fields: RenderFields, descriptor: Descriptor) -> Format:
     return "png" if fields.value in (None, "color") and descriptor.data_type in (None, "rgba8") else "npy"
 
 
-def _value_and_type(fields: RenderFields, descriptor: Descriptor, format: Format) -> tuple[Value, DataType]:
+def _value_and_type(
+    fields: RenderFields, descriptor: Descriptor, format: Format
+) -> tuple[Value | Record, DataType | Record]:
+    if format == "exr":
+        if fields.value or descriptor.data_type:
+            field = "value" if fields.value else "descriptor.dataType"
+            raise RefusedError(field, "exr always holds the count, its fraction and the distance; leave this out")
+        return "record", "record"
     value = fields.value or ("color" if format in COLOR_FORMATS or descriptor.data_type == "rgba8" else "count")
     data_type = descriptor.data_type or DEFAULT_TYPES[value]
     if format in COLOR_FORMATS and value != "color":
@@ -200,7 +207,7 @@ def _check_format(format: Format, descriptor: Descriptor, matrices: int) -> None
         )
     if format != "raw" and (field := descriptor.stride_field):
         raise RefusedError(f"descriptor.{field}", f"strides are for the format raw, not {format}")
-    if format in COLOR_FORMATS and matrices > 1:
+    if format not in ("raw", "npy") and matrices > 1:
         raise RefusedError("format", f"{format} holds one matrix; for a batch of {matrices}, use raw or npy")
     if format in LONGEST_SIDES and max(descriptor.rows, descriptor.columns) > LONGEST_SIDES[format]:
         raise RefusedError("format", f"{format} holds at most {LONGEST_SIDES[format]:,} pixels a side; use png")
@@ -233,7 +240,9 @@ def _check_output(descriptor: Descriptor, size: int, limits: Limits) -> None:
         raise RefusedError("descriptor", f"{too_much}, so ask for fewer rows or columns, or a narrower dataType")
 
 
-def _iteration_limit(fields: RenderFields, value: Value, data_type: DataType, limits: Limits, tile: bool) -> int | Auto:
+def _iteration_limit(
+    fields: RenderFields, value: Value | Record, data_type: DataType | Record, limits: Limits, tile: bool
+) -> int | Auto:
     capacity = limits.max_iterations
     if value == "count":
         capacity = min(capacity, largest_exact_integer(numpy_type(data_type)))
@@ -252,20 +261,23 @@ def _iteration_limit(fields: RenderFields, value: Value, data_type: DataType, li
     return fields.max_iterations
 
 
-def _inside(fields: RenderFields, value: Value, data_type: DataType, limit: int | Auto) -> bytes:
+def _fillings(
+    fields: RenderFields, border: BorderFields | None, value: str, data_type: DataType | Record, limit: int | Auto
+) -> tuple[bytes, bytes | None, Border]:
+    """What stands for a point that is inside, for one that is undecided, and round the picture."""
     dtype = numpy_type(data_type)
-    if fields.inside_value is not None:
-        text = fields.inside_value
-    elif value == "count":
-        text = str(largest_exact_integer(dtype) if isinstance(limit, Auto) else limit)
-    else:
-        text = _DEFAULT_INSIDE[value]
-    return pack_element(text, dtype, "insideValue")
-
-
-def _undecided(fields: RenderFields, data_type: DataType) -> bytes | None:
-    text = fields.undecided_value
-    return None if text is None else pack_element(text, numpy_type(data_type), "undecidedValue")
+    if data_type == "record":
+        if border and border.mode == "constant":
+            raise RefusedError("border.mode", "exr has no constant for a border; use extend or replicate")
+        return b"", None, border.for_elements(dtype) if border else Border()
+    inside, undecided = fields.inside_value, fields.undecided_value
+    if inside is None and value == "count":
+        inside = str(largest_exact_integer(dtype) if isinstance(limit, Auto) else limit)
+    return (
+        pack_element(_DEFAULT_INSIDE[value] if inside is None else inside, dtype, "insideValue"),
+        None if undecided is None else pack_element(undecided, dtype, "undecidedValue"),
+        border.for_elements(dtype) if border else Border(),
+    )
 
 
 def _transparent(*colors: bytes | None) -> bool:
@@ -298,7 +310,7 @@ def _formula(fields: RenderFields) -> Formula:
     return Formula(program_of(fields.formula, fields.power), None if re is None else (re, im), fields.escape_radius)
 
 
-def _coloring(fields: RenderFields, value: Value, tile: bool) -> Coloring | None:
+def _coloring(fields: RenderFields, value: Value | Record, tile: bool) -> Coloring | None:
     try:
         palette = resolve_palette(DEFAULT_PALETTE if fields.palette is None else fields.palette)
     except ValueError as error:
@@ -308,7 +320,7 @@ def _coloring(fields: RenderFields, value: Value, tile: bool) -> Coloring | None
         light = fields.light_angle % 360, fields.shading_strength
         return Coloring(palette, mapping, fields.color_offset % 1, fields.shading, fields.antialias, *light)
     if fields.antialias > 1:
-        raise RefusedError("antialias", f"averages colours only; for {value} leave it out, or ask for more pixels")
+        raise RefusedError("antialias", "averages colours only; for numbers leave it out, or ask for more pixels")
     return None
 
 
@@ -324,7 +336,12 @@ def _color_mapping(fields: RenderFields, tile: bool) -> ColorMapping:
 
 
 def _encoder(
-    format: Format, descriptor: Descriptor, data_type: DataType, strides: Strides, batch: int | None, transparent: bool
+    format: Format,
+    descriptor: Descriptor,
+    data_type: DataType | Record,
+    strides: Strides,
+    batch: int | None,
+    transparent: bool,
 ) -> Encoder:
     rows, columns = descriptor.rows, descriptor.columns
     if format == "png":
@@ -333,6 +350,8 @@ def _encoder(
         return TiffEncoder(rows, columns, 4 if transparent else 3)
     if format in PICTURE_FORMATS:
         return PillowEncoder(format, rows, columns, transparent)
+    if format == "exr":
+        return ExrEncoder(rows, columns)
     if format == "raw":
         return ArrayEncoder(strides, batch or 1)
     shape = (batch, rows, columns) if batch else (rows, columns)

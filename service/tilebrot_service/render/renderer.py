@@ -3,11 +3,13 @@
 import asyncio
 import gc
 import time
+from collections.abc import Callable
 
 from tilebrot_gpu.host.pool import Pool
 from tilebrot_gpu.job import RenderJob, Summary
 from tilebrot_service.errors import ProblemError
 from tilebrot_service.formats.base import Parts
+from tilebrot_service.formats.labels import Label
 from tilebrot_service.render.admission import Admission
 from tilebrot_service.render.deadlines import overdue_render
 from tilebrot_service.render.plan import Plan
@@ -29,7 +31,9 @@ class Renderer:
     def running(self) -> int:
         return len(self._running)
 
-    async def render(self, plan: Plan, job: RenderJob) -> tuple[Parts, Summary]:
+    async def render(
+        self, plan: Plan, job: RenderJob, label: Callable[[Summary], Label] | None = None
+    ) -> tuple[Parts, Summary]:
         task = asyncio.current_task()
         assert task
         claim = self._admission.claim_render(plan.samples, plan.encoder.peak_bytes)
@@ -37,7 +41,7 @@ class Renderer:
         try:
             bands, summary = await self._pool.render(job, plan.encoder.begin())
             started = time.perf_counter()
-            parts = await plan.encoder.assemble(bands)
+            parts = await plan.encoder.assemble(bands, label(summary) if label else None)
             summary.encode_seconds += time.perf_counter() - started
             return parts, summary
         except BaseException as error:

@@ -1,16 +1,24 @@
 """Renders of any region."""
 
+import contextlib
+from functools import partial
+
 from fastapi import APIRouter, Request, Response
 
+from tilebrot_gpu.errors import RefusedError
+from tilebrot_gpu.job import Summary
 from tilebrot_service.formats import MEDIA_TYPES
-from tilebrot_service.formats.png import request_chunk
+from tilebrot_service.formats.labels import Label
 from tilebrot_service.http.openapi import RENDER_HEADERS, binary_responses, json_body
 from tilebrot_service.http.requests import read_json
 from tilebrot_service.http.responses import Answer
 from tilebrot_service.http.state import service_of
+from tilebrot_service.locations.kalles.writing import write_kfr
+from tilebrot_service.locations.requests import as_place, one_pixel_of
 from tilebrot_service.render.headers import render_headers
 from tilebrot_service.render.plan import check_batch, plan_request
 from tilebrot_service.render.settled import portable_request
+from tilebrot_service.schemas.limits import Limits
 from tilebrot_service.schemas.render import RenderRequest
 
 router = APIRouter(tags=["Rendering"])
@@ -59,11 +67,20 @@ _EXAMPLES = {
     openapi_extra=json_body(RenderRequest, _EXAMPLES),
 )
 async def render(request: Request) -> Response:
-    """Only `region` and the descriptor's `rows` and `columns` are required. A PNG carries its own request."""
+    """Only `region` and the descriptor's `rows` and `columns` are required. A PNG, TIFF or EXR carries its request."""
     service = service_of(request)
     asked = await read_json(request, RenderRequest, check_batch)
     plan, job = plan_request(asked, service.settings)
-    parts, summary = await service.renderer.render(plan, job)
-    if plan.format == "png":
-        parts = [parts[0], request_chunk(portable_request(asked, summary)), *parts[1:]]
+    label = None if plan.format in ("raw", "npy") else partial(_label, asked, service.settings)
+    parts, summary = await service.renderer.render(plan, job, label)
     return Answer(request, parts, plan.headers + render_headers(summary), summary)
+
+
+def _label(asked: RenderRequest, limits: Limits, summary: Summary) -> Label:
+    request, kfr = portable_request(asked, summary), None
+    if asked.format == "exr":
+        with contextlib.suppress(RefusedError):  # such as for a Julia set
+            place = as_place(RenderRequest.read(request, limits), limits)
+            pixel = one_pixel_of(RenderRequest.read(place | {"border": None}, limits))
+            kfr = write_kfr(pixel, plan_request(pixel, limits)[1])
+    return Label(request, kfr)

@@ -8,7 +8,7 @@ import numpy as np
 from pydantic import PlainValidator
 
 from tilebrot_gpu.errors import RefusedError
-from tilebrot_gpu.job import DataType
+from tilebrot_gpu.job import DataType, Record, element_bytes
 from tilebrot_service.schemas.base import printable
 from tilebrot_service.schemas.numbers import TEXT_OR_NUMBER, parse_decimal
 
@@ -29,8 +29,10 @@ def _text(value: object) -> str:
 Element = Annotated[str, PlainValidator(_text), TEXT_OR_NUMBER]
 
 
-def numpy_type(data_type: DataType) -> np.dtype[Any]:
-    return RGBA8 if data_type == "rgba8" else np.dtype(data_type).newbyteorder("<")
+def numpy_type(data_type: DataType | Record) -> np.dtype[Any]:
+    if data_type in ("rgba8", "record"):
+        return np.dtype(f"V{element_bytes(data_type)}")
+    return np.dtype(data_type).newbyteorder("<")
 
 
 def largest_exact_integer(dtype: np.dtype[Any]) -> int:

@@ -7,7 +7,7 @@ from pydantic import field_validator
 from tilebrot_service.schemas.border import BorderFields
 from tilebrot_service.schemas.descriptor import Descriptor
 from tilebrot_service.schemas.region import Region
-from tilebrot_service.schemas.render import RenderFields
+from tilebrot_service.schemas.render import Dpi, RenderFields
 
 
 class PlaceFields(RenderFields):
@@ -16,6 +16,7 @@ class PlaceFields(RenderFields):
     region: Region
     descriptor: Descriptor | None = None
     border: BorderFields | None = None
+    dpi: Dpi = None
 
     @field_validator("region", mode="before")
     @classmethod

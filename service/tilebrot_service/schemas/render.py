@@ -19,7 +19,7 @@ from tilebrot_service.schemas.numbers import REAL, WHOLE, Coordinate, Positive, 
 from tilebrot_service.schemas.region import Regions
 from tilebrot_service.schemas.window import WindowFields
 
-Format = Literal["png", "jpeg", "webp", "tiff", "raw", "npy"]
+Format = Literal["png", "jpeg", "webp", "tiff", "raw", "npy", "exr"]
 
 
 def _max_iterations(value: object) -> int | str:
@@ -61,6 +61,10 @@ Coordinates = Annotated[
     Annotated[Coordinate, Tag("<one>")]
     | Annotated[list[Coordinate], Field(min_length=1, fail_fast=True), Tag("<list>")],
     Discriminator(lambda value: "<list>" if isinstance(value, list) else "<one>"),
+]
+Dpi = Annotated[
+    Annotated[float, Field(ge=1, le=65_535), REAL] | None,
+    Field(description="Pixels an inch, for print. It is written into a picture or an EXR"),
 ]
 DeviceChoice = Annotated[
     Annotated[str, Field(max_length=200), AfterValidator(str.strip)] | None,
@@ -129,3 +133,4 @@ class RenderRequest(RenderFields):
     )
     border: BorderFields | None = None
     window: WindowFields | None = None
+    dpi: Dpi = None

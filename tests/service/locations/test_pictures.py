@@ -14,9 +14,10 @@ def test_another_programs_picture_gives_its_location_and_its_own_size(name, kind
 
 
 @pytest.mark.parametrize(("attribute", "name"), [("KallesFraktaler2+", "hybrid.kfr"), ("Fraktaler3", "hybrid.f3.toml")])
-def test_another_programs_exr_gives_its_location_and_its_own_size(attribute, name):
-    found = only(exr_with(**{attribute: sample(name).decode()}))
-    assert found.request == only(sample(name)).request | {"descriptor": {"rows": 3, "columns": 4}}
+def test_another_programs_exr_or_tiff_gives_its_location_and_its_own_size(attribute, name):
+    text = sample(name).decode()
+    for file in exr_with(**{attribute: text}), tiff_with(text), tiff_with(text, bigtiff=True, byteorder=">"):
+        assert only(file).request == only(text).request | {"descriptor": {"rows": 3, "columns": 4}}
 
 
 def test_the_text_may_follow_the_pixels():

@@ -77,7 +77,7 @@ def test_what_version_1_leaves_out_keeps_its_meaning():
 
 def test_an_id_keeps_every_field():
     others = {field.alias for field in PyramidRequest.model_fields.values()} - EVERY_FIELD.keys()
-    assert others == {"value", "public", "descriptor", "border"}
+    assert others == {"value", "public", "descriptor", "border", "dpi"}
     assert read_id(id_of(EVERY_FIELD), DEFAULT_LIMITS) == PyramidRequest.read(EVERY_FIELD)
 
 
