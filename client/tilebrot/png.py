@@ -149,10 +149,7 @@ def band_of(pixels: Pixels) -> Band:
 
 
 def band_in(picture: bytes) -> Band | None:
-    """A PNG's rows just as they are compressed, if they can follow other rows and be followed by more.
-
-    That is so of a picture that the service has made in several bands, which saves inflating and deflating it again.
-    """
+    """A PNG's rows just as they are compressed, if they can follow other rows and be followed by more."""
     rows, columns, channels = shape_of(picture)
     stream = _stream(picture)
     blocks, adler = stream[len(_ZLIB_HEADER) : -len(_EMPTY_LAST_BLOCK) - 4], stream[-4:]

@@ -38,8 +38,10 @@ def test_a_png_with_any_filters_is_decoded(whole):
         png.decode_into(pixels, file.getvalue()[:-100])
 
 
-def test_the_bands_of_large_renders_are_strung_as_they_are(server):
-    renders = [server.render(REGION | {"im": im}, 100, 4000, maxIterations=50) for im in ("0.25", "-1")]
+def test_the_bands_of_renders_are_strung_as_they_are(server):
+    renders = [
+        server.render(REGION | {"im": im}, rows, 4000, maxIterations=50) for im, rows in (("0.25", 199), ("-1", 1))
+    ]
     bands = [png.band_in(render.content) for render in renders]
     tail = png.tail((band.adler, band.length) for band in bands)
     strung = b"".join([png.head(renders[0].content, (200, 4000, 3), {}), *(band.chunks for band in bands), tail])

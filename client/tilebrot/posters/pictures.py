@@ -7,10 +7,11 @@ from typing import Protocol
 import numpy as np
 
 from tilebrot import png, tiff
-from tilebrot.parts import Request, Window
+from tilebrot.errors import Error
+from tilebrot.parts import Request, Window, windowed
 from tilebrot.posters.draft import Draft, Made
 from tilebrot.posters.pieces import LEAST_PIECES, begin_picture, remaining
-from tilebrot.renderer import Picture, Renderer
+from tilebrot.renderer import Picture, Renderer, asks_too_much
 from tilebrot.spool import Spool
 
 _LEAST_STRIP_ROWS = 16  # work-groups and filters both do badly on fewer
@@ -81,6 +82,13 @@ class Tiff:
 
     def make(self, piece: Window) -> Made:
         request = self._picture.request
+        if piece.pixels <= self._renderer.most_pixels(request):
+            try:
+                answer = self._renderer.send(windowed(request, piece) | {"format": "tiff"})
+                return self.upgrade(tiff.tiles_in(answer.content))
+            except Error as error:
+                if not asks_too_much(error):
+                    raise
         return self.upgrade(tiff.tiles_of(self._renderer.pixels(request, piece, self._picture.channels)))
 
     def upgrade(self, parts: list[bytes] | list[memoryview]) -> Made:
