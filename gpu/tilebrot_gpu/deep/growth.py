@@ -8,7 +8,7 @@ rounding of its distance to the nucleus, so that distance may be `farthest` at m
 from dataclasses import dataclass
 from typing import Self
 
-from tilebrot_gpu.deep.need import FARTHEST, Need, Offer
+from tilebrot_gpu.deep.need import Need, Offer
 from tilebrot_gpu.deep.orbit import TINIEST, Ending
 from tilebrot_gpu.deep.stored import StoredOrbit
 from tilebrot_gpu.deep.tracer import Endings, Records, Tracer
@@ -26,7 +26,7 @@ class Growth:
 
     @classmethod
     def start(cls, seed: Need) -> Self:
-        farthest = seed.spacing + FARTHEST - ROUNDING
+        farthest = seed.range - ROUNDING
         endings = Endings(min(seed.near, farthest), farthest, seed.radius + ROUNDING)
         return cls(seed, Tracer.start(seed.family, seed.center, seed.finest, endings))
 

@@ -10,13 +10,14 @@ import gmpy2
 from gmpy2 import mpc, mpq
 
 from tilebrot_gpu.deep.orbit import FARTHEST_PIXELS
+from tilebrot_gpu.deep.precision import WIDEST_IN_PAIRS
 from tilebrot_gpu.deep.stored import StoredOrbit
-from tilebrot_gpu.errors import RefusedError
 from tilebrot_gpu.formulas.program import Program
 from tilebrot_gpu.job import Formula
 from tilebrot_gpu.view import View
 
 FARTHEST = math.log2(FARTHEST_PIXELS)
+FARTHEST_IF_OBLONG = math.log2(2 * WIDEST_IN_PAIRS)  # in their shorter sides
 SCREEN = 11  # pixels: a nucleus this near ends an orbit, so that any tile of a screen finds the screen's minibrot
 HEADROOM = 16  # zoom levels that an orbit's precision allows below the view that it was made for
 CENTER_BITS = 64  # besides those of the spacing: 24 before the point, and the rest for fractions of a pixel
@@ -48,24 +49,29 @@ class Need(NamedTuple):
     spacing: float
     radius: float
     iterations: int
+    slack: float = 0  # how much further off an orbit may be, since the pixels are oblong
 
     @classmethod
     def of(cls, view: View, rows: int, columns: int, formula: Formula, iterations: int) -> Self:
         spacing = log_size(view.spacing)
         radius = log_size(max(ROUGH.hypot(*corner) for corner in view.corners(rows, columns)))
-        if radius > spacing + FARTHEST:
-            stretch = f"its diagonal may be at most {2 * FARTHEST_PIXELS:,} times the shorter side of a pixel"
-            raise RefusedError("region", f"is too stretched for its depth: {stretch}")
+        length = log_size(max(view.pixel_width, view.pixel_height)) + math.log2(view.basis.scales[1])
+        slack = min(length - spacing, FARTHEST_IF_OBLONG - FARTHEST)
         center = mpc(view.re, view.im, CENTER_BITS + max(0, -int(spacing)))
         program, julia = formula.program, formula.julia
         # A pixel starts at c, with the first step. So the last is the one that takes 0 there.
         family = Family(program, julia, of_zero=False) if julia else Family(program, phase=len(program.steps) - 1)
-        return cls(family, center, spacing, radius, iterations)
+        return cls(family, center, spacing, radius, iterations, slack)
 
     @property
     def finest(self) -> float:
         """The least pixel spacing that an orbit of this seed is precise enough for."""
         return self.spacing - HEADROOM
+
+    @property
+    def range(self) -> float:
+        """How far a pixel may be from the orbit's point, or from the nucleus that ends the orbit."""
+        return max(self.spacing + FARTHEST + self.slack, self.radius + 1)
 
     @property
     def near(self) -> float:
@@ -78,15 +84,11 @@ class Need(NamedTuple):
         return high + math.log2(1 + 2 ** (low - high)) if low > -math.inf else high
 
     def within_range_of(self, seed: "Need") -> bool:
-        return (
-            self.spacing >= seed.finest
-            and self.family == seed.family
-            and self.farthest_from(seed) <= self.spacing + FARTHEST
-        )
+        return self.spacing >= seed.finest and self.family == seed.family and self.farthest_from(seed) <= self.range
 
     def could_share(self, seed: "Need") -> bool:
         """Whether an unfinished orbit is worth waiting for: it will serve, and its steps are not much dearer."""
-        return seed.near - FARTHEST <= self.spacing <= seed.spacing + HEADROOM and self.within_range_of(seed)
+        return seed.near <= self.range and self.spacing <= seed.spacing + HEADROOM and self.within_range_of(seed)
 
 
 class Offer(NamedTuple):
@@ -104,7 +106,7 @@ class Offer(NamedTuple):
         return (
             self.orbit.reach >= need.iterations
             and need.within_range_of(self.seed)
-            and (self.nucleus <= need.spacing + FARTHEST or need.farthest_from(self.seed) < self.inside)
+            and (self.nucleus <= need.range or need.farthest_from(self.seed) < self.inside)
         )
 
     def companions(self, need: Need) -> list[Need]:

@@ -30,8 +30,8 @@ Ending = Literal["capped", "periodic", "escaped"]
 ESCAPED_OCTAVE = 24
 ESCAPED = 2.0**ESCAPED_OCTAVE  # well past any escape radius; the last value may be this to the formula's power
 
-# An orbit serves a view only if no pixel is further than this many pixel spacings from the orbit's point.
-# Rounding errors are relative to that distance, so it spends this much of the kernel's mantissa.
+# An orbit is shared with a view only if no pixel is further than this many pixels from the orbit's point; see
+# `Need.range`. Rounding errors are relative to that distance, so it spends this much of the kernel's mantissa.
 FARTHEST_PIXELS = 2**18
 
 ORDER = 6  # of a skip's polynomial

@@ -242,6 +242,9 @@ def test_orbit_processes_end_when_their_parent_is_killed(tmp_path, own_cache):
     wait_until(lambda: all(map(ended, children)))
 
 
-async def test_a_view_too_stretched_for_any_reference_is_refused(start):
-    with pytest.raises(RefusedError, match="stretched"):
-        await start().get(View(mpq(0), mpq(1), mpq("1e-30"), mpq("1e-40")), 256, 256, Formula(), 1000)
+async def test_oblong_pixels_share_an_orbit_only_as_far_as_pairs_can_follow_it(start):
+    references, view = start(), View(mpq(0), mpq(1), mpq(1, 2**100), mpq(1, 2**112))
+    first, near, far = [
+        await references.get(view.moved(right, 0), 256, 256, Formula(), 1000) for right in (0, 2**15, 2**17)
+    ]
+    assert first == near != far
