@@ -22,5 +22,8 @@ class Observer:
     def launched(self, device: str, pieces: int, seconds: float) -> None:
         """A batch of pieces has had one turn on a device."""
 
+    def did_not_start(self, error: Exception) -> None:
+        """A device's worker could not be started, and will be tried again."""
+
     def restarted(self, device: str) -> None:
         """A device's worker has died or hung, and is being replaced."""

@@ -18,7 +18,7 @@ class Kernel:
 
 
 SHALLOW, DEEP = Kernel(), Kernel()
-NUMBERS = itertools.count(1)
+ARRIVALS = itertools.count(1)
 
 
 class Work:
@@ -28,7 +28,7 @@ class Work:
         self.kernel, self.limit, self.memory_bytes, self.suspect = kernel, limit, memory_bytes, suspect
         self.piece = SimpleNamespace(limit=limit, ceiling=0, band_bytes=4 * TILE)
         self.load, self.place, self.kernel_seconds, self.ended = TILE, None, 0.0, None
-        self.number = next(NUMBERS)
+        self.arrived = next(ARRIVALS)
         self._rungs = [steps // rungs] * rungs
         self.start_again()
 

@@ -14,7 +14,6 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 from multiprocessing.util import Finalize
-from typing import Any, cast
 
 import psutil
 
@@ -22,6 +21,7 @@ from tilebrot_gpu.children import live_as_long_as_parent
 from tilebrot_gpu.devices import drivers
 from tilebrot_gpu.devices.discovery import Device
 from tilebrot_gpu.errors import DeviceError
+from tilebrot_gpu.host.channel import Channel, Hear
 from tilebrot_gpu.host.scratch import Scratch
 from tilebrot_gpu.options import Options
 from tilebrot_gpu.protocol import messages
@@ -63,47 +63,27 @@ class ChildProcess:
         self._scratch.remove()
 
 
-class ChildChannel(asyncio.Protocol):
-    def __init__(self, process: ChildProcess, hear: Callable[[Any, Any], None]) -> None:
-        self._process, self._hear = process, hear
-        self._loop = asyncio.get_running_loop()
-        self._transport: asyncio.Transport | None = None
-        self._lost = self._loop.create_future()
-        self._received = bytearray()
-        self._outbox: list[Any] = []
-        self._flush_due = False
+class ChildChannel(Channel):
+    """It counts a child that hangs as lost, and ends the child with itself."""
+
+    def __init__(self, process: ChildProcess, hear: Hear) -> None:
+        super().__init__(process.channel, self._hear_child)
+        self._process, self._pass_on = process, hear
         self._silent_checks = 0
         self._compiling = True
-        self.start_error: Exception = DeviceError("its worker stopped while starting")
 
-    def connection_made(self, transport: asyncio.BaseTransport) -> None:
-        self._transport = cast(asyncio.Transport, transport)
-        self._flush()
+    async def end(self) -> None:
+        self._process.kill()
+        await super().end()
+        await asyncio.to_thread(self._process.reap)
 
-    def connection_lost(self, exc: Exception | None) -> None:
-        self._transport = None
-        self._lost.set_result(None)
-
-    def data_received(self, data: bytes) -> None:
+    def _hear_child(self, channel: Channel, report: object) -> None:
         self._silent_checks = 0
-        self._received += data
-        for report in messages.unframe(self._received):
-            if isinstance(report, Pulse):
-                self._compiling = report.compiling
-            elif isinstance(report, Failed) and not report.number:
-                self.start_error = report.error
-            self._hear(self, report)
+        if isinstance(report, Pulse):
+            self._compiling = report.compiling
+        self._pass_on(channel, report)
 
-    def send(self, order: object) -> None:
-        """Orders given in one turn of the event loop travel together, and so can share a launch."""
-        if not self._flush_due:
-            self._flush_due = True
-            self._loop.call_soon(self._flush)
-        self._outbox.append(order)
-
-    async def watch(self) -> None:
-        """Connects, and returns when the child has died or hung. Call `end` however this ends."""
-        await self._loop.create_connection(lambda: self, sock=self._process.channel)
+    async def _until_lost(self) -> None:
         used: list[float] = []  # its CPU time at each check of this silence
         while not (await asyncio.wait([self._lost], timeout=1))[0]:
             self._silent_checks += 1
@@ -111,24 +91,12 @@ class ChildChannel(asyncio.Protocol):
             if len(used) >= SILENT_CHECKS and self._seems_hung(used):
                 return
 
-    async def end(self) -> None:
-        self._process.kill()
-        if self._transport:
-            self._transport.abort()
-        await asyncio.to_thread(self._process.reap)
-
     def _seems_hung(self, used: list[float]) -> bool:
         """On a crowded machine a CPU device's round takes any time by the clock, so it is judged by its CPU time."""
         frozen = used[-1] == used[-SILENT_CHECKS]
         device = self._process.device
         overdue = used[-1] - used[0] >= (2 * device.compute_units if device.type == "cpu" else 0)
         return frozen or (overdue and not self._compiling) or len(used) > MOST_SILENT_CHECKS
-
-    def _flush(self) -> None:
-        self._flush_due = False
-        if self._outbox and self._transport and not self._transport.is_closing():
-            orders, self._outbox = self._outbox, []
-            self._transport.write(messages.framed(orders))
 
 
 def _main(serve: Serve, channel: socket.socket, device: Device, options: Options, scratch: str) -> None:

@@ -12,6 +12,7 @@ from typing import Any
 from tilebrot_gpu.deep.orbit import T, Work
 from tilebrot_gpu.devices.discovery import Device
 from tilebrot_gpu.errors import DeviceError
+from tilebrot_gpu.host.channel import Channel
 from tilebrot_gpu.host.child import ChildChannel, ChildProcess
 from tilebrot_gpu.options import Options
 from tilebrot_gpu.protocol.messages import Cancel, Failed
@@ -80,7 +81,7 @@ class OrbitProcess:
             for number in lost:
                 self._hear(channel, Failed(number, _StoppedError("The process for reference orbits stopped")))
 
-    def _hear(self, channel: ChildChannel, report: object) -> None:
+    def _hear(self, channel: Channel, report: object) -> None:
         match report:
             case Failed(0, error):
                 log.error("The process for reference orbits did not start on %s: %s", self.device.key, error)

@@ -11,6 +11,8 @@ from tilebrot_gpu.errors import DeviceError
 from tilebrot_gpu.host.borders import fill_border
 from tilebrot_gpu.host.orbit_process import OrbitProcess
 from tilebrot_gpu.host.rendering import Encode, Rendering, T
+from tilebrot_gpu.host.worker_process import start_worker, visit_worker
+from tilebrot_gpu.host.worker_sharing import Seat
 from tilebrot_gpu.host.worker_supervisor import WorkerSupervisor
 from tilebrot_gpu.job import BorderJob, Formula, RenderJob, Summary
 from tilebrot_gpu.options import Observer, Options
@@ -22,9 +24,11 @@ REMEMBERED_WAITS = 256
 class Pool:
     """It takes whatever it is given; the service bounds that."""
 
-    def __init__(self, devices: Sequence[Device], options: Options, observer: Observer | None = None) -> None:
+    def __init__(
+        self, devices: Sequence[Device], options: Options, observer: Observer | None = None, seat: Seat | None = None
+    ) -> None:
         self._devices = devices
-        self._workers = {device.key: WorkerSupervisor(device, options, observer or Observer()) for device in devices}
+        self._workers = {device.key: _supervisor(device, options, observer or Observer(), seat) for device in devices}
         self._best = [worker for worker in self._workers.values() if worker.device.model == devices[0].model]
         self._orbit_waits: dict[RenderJob, tuple[View, int, int, Formula, int]] = {}
         self._turn = 0
@@ -90,3 +94,9 @@ class Pool:
             in_turn = self._best[self._turn :] + self._best[: self._turn]
             return min(in_turn, key=lambda worker: (worker.broken, len(worker.pending)))
         return self._workers[device_by_key(self._devices, key).key]
+
+
+def _supervisor(device: Device, options: Options, observer: Observer, seat: Seat | None) -> WorkerSupervisor:
+    if seat:
+        return WorkerSupervisor(device, options, observer, partial(visit_worker, seat.doors[device.key]), seat.first)
+    return WorkerSupervisor(device, options, observer, partial(start_worker, device, options, None))

@@ -17,8 +17,7 @@ from tilebrot_gpu.host.concurrency import map_bounded
 from tilebrot_gpu.host.fitting import equalized_curve, fitted_period
 from tilebrot_gpu.host.matrix import GetReference, Matrix
 from tilebrot_gpu.host.outcome_keys import outcomes_key
-from tilebrot_gpu.host.worker_channel import Band
-from tilebrot_gpu.host.worker_supervisor import WorkerSupervisor
+from tilebrot_gpu.host.worker_supervisor import Band, WorkerSupervisor
 from tilebrot_gpu.job import Auto, Coloring, Formula, RenderJob, Summary
 from tilebrot_gpu.options import Arithmetic
 from tilebrot_gpu.outcomes import LostOutcomesError

@@ -1,38 +1,50 @@
-"""A worker's process, and the buffer of bands that it shares."""
+"""The two ways to a worker: starting its process, or knocking at its door. Each gives a channel and the bands."""
 
+import asyncio
 import os
 import socket
 import sys
+from collections.abc import Awaitable, Callable
 from functools import partial
 from multiprocessing.heap import Arena
 
 from tilebrot_gpu.devices.discovery import Device
 from tilebrot_gpu.host.bands import BAND_BYTES
-from tilebrot_gpu.host.child import ChildProcess
+from tilebrot_gpu.host.channel import Channel, Hear
+from tilebrot_gpu.host.child import ChildChannel, ChildProcess
 from tilebrot_gpu.options import Options
+from tilebrot_gpu.protocol.door import Door, bands_from
+from tilebrot_gpu.shared_memory import nameless_memory
 
-SHARED_BYTES = 16 * BAND_BYTES
+BANDS_FOR_ONE_POOL, BANDS_FOR_SEVERAL = 16, 32
 
-
-class WorkerProcess(ChildProcess):
-    def __init__(self, device: Device, options: Options) -> None:
-        arena = _nameless_memory(SHARED_BYTES)
-        self.shared = memoryview(arena.buffer)
-        super().__init__(partial(_serve, arena), device, options)
-        if sys.platform != "win32":
-            os.close(arena.fd)
+Reach = Callable[[Hear], Awaitable[tuple[Channel, memoryview]]]
 
 
-def _nameless_memory(size: int) -> Arena:
-    """Memory that goes with its last user, even after SIGKILL. On Linux it is not counted against /dev/shm."""
-    if sys.platform != "linux":
-        return Arena(size)
-    descriptor = os.memfd_create("tilebrot-bands")
-    os.ftruncate(descriptor, size)
-    return Arena(size, descriptor)
+async def start_worker(device: Device, options: Options, door: Door | None, hear: Hear) -> tuple[Channel, memoryview]:
+    bands = nameless_memory("bands", BAND_BYTES * (BANDS_FOR_SEVERAL if door else BANDS_FOR_ONE_POOL))
+    process = ChildProcess(partial(_serve, bands, door), device, options)
+    if sys.platform != "win32":
+        os.close(bands.fd)
+    return ChildChannel(process, hear), memoryview(bands.buffer)
 
 
-def _serve(arena: Arena, channel: socket.socket, device: Device, options: Options) -> None:
+async def visit_worker(door: Door, hear: Hear) -> tuple[Channel, memoryview]:
+    channel = door.knock()
+    await until_readable(channel)
+    return Channel(channel, hear), bands_from(channel)
+
+
+async def until_readable(channel: socket.socket) -> None:
+    loop, readable = asyncio.get_running_loop(), asyncio.Event()
+    loop.add_reader(channel.fileno(), readable.set)
+    try:
+        await readable.wait()
+    finally:
+        loop.remove_reader(channel.fileno())
+
+
+def _serve(bands: Arena, door: Door | None, channel: socket.socket, device: Device, options: Options) -> None:
     from tilebrot_gpu.worker.main import Worker
 
-    Worker(channel, memoryview(arena.buffer), device, options).serve()
+    Worker(channel, door, bands, device, options).serve()

@@ -3,16 +3,20 @@
 import asyncio
 import itertools
 import logging
+import os
 import time
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
+from typing import NamedTuple
 
 from tilebrot_gpu.devices.discovery import Device
 from tilebrot_gpu.errors import DeviceError
-from tilebrot_gpu.host.worker_channel import Band, WorkerChannel
-from tilebrot_gpu.host.worker_process import WorkerProcess
+from tilebrot_gpu.host.channel import Channel
+from tilebrot_gpu.host.worker_process import Reach
 from tilebrot_gpu.options import Arithmetic, Observer, Options
 from tilebrot_gpu.protocol import messages
-from tilebrot_gpu.protocol.messages import Cancel, Done, Failed, Piece, Pulse, Ready, Submit
+from tilebrot_gpu.protocol.messages import Cancel, Done, Failed, Launched, Piece, Ready, Release, Submit
 
 MOST_UNEXPLAINED_DEATHS = 3  # that a piece may be present at
 LONGEST_PAUSE = 5.0  # between starts that keep failing
@@ -25,6 +29,12 @@ AWAKE_SECONDS = 0.0008
 log = logging.getLogger(__name__)
 
 
+class Band(NamedTuple):
+    done: Done
+    content: memoryview
+    release: Callable[[], None]  # to be called once the content has been read
+
+
 @dataclass(slots=True)
 class PendingPiece:
     piece: Piece
@@ -34,13 +44,17 @@ class PendingPiece:
 
 
 class WorkerSupervisor:
-    def __init__(self, device: Device, options: Options, observer: Observer) -> None:
+    def __init__(
+        self, device: Device, options: Options, observer: Observer, reach: Reach, reports_deaths: bool = True
+    ) -> None:
         self.device, self._options, self._observer = device, options, observer
         self.pending: dict[int, PendingPiece] = {}
-        self._numbers = itertools.count(1)
+        self._reach, self._reports_deaths = reach, reports_deaths
+        self._numbers = itertools.count((os.getpid() << 32) + 1)  # other processes may share the worker
+        self._shared = memoryview(b"")  # the present worker's bands
         self._lone_pieces = 0
         self._supervising: asyncio.Task[None] | None = None
-        self._channel: WorkerChannel | None = None  # while it can take pieces
+        self._channel: Channel | None = None  # while it can take pieces
         self._started: asyncio.Future[Arithmetic | DeviceError] | None = None
         self.broken = False  # its last start failed
 
@@ -48,7 +62,7 @@ class WorkerSupervisor:
         """Starts the worker if need be, and waits until it has said which arithmetic suits its device."""
         if self._started is None:
             self._started = asyncio.get_running_loop().create_future()
-            self._supervising = asyncio.create_task(self._supervise())
+            self._supervising = asyncio.create_task(self.supervise())
         outcome = self._started.result() if self._started.done() else await asyncio.shield(self._started)
         if isinstance(outcome, DeviceError):
             raise DeviceError(*outcome.args)
@@ -83,27 +97,29 @@ class WorkerSupervisor:
             await asyncio.wait([self._supervising])
         self._fail(list(self.pending), DeviceError("The service is shutting down"))
 
-    async def _supervise(self) -> None:
+    async def supervise(self) -> None:
+        """Until it is cancelled."""
         pause = 0.1
         while True:
             try:
                 await self._run_one_worker()
             except (DeviceError, OSError) as error:
                 log.error("The worker for %s did not start: %s", self.device.key, error)
+                self._observer.did_not_start(error)
                 self.broken = True
                 failure = DeviceError(f"{self.device.key} cannot be used: {error}")
                 self._announce(failure)
                 self._fail(list(self.pending), failure)
                 await asyncio.sleep(pause := min(2 * pause, LONGEST_PAUSE))
             else:
-                log.warning("The worker for %s died or hung, and is being replaced", self.device.key)
-                self._observer.restarted(self.device.key)
+                if self._reports_deaths:
+                    log.warning("The worker for %s died or hung, and is being replaced", self.device.key)
+                    self._observer.restarted(self.device.key)
                 pause = 0.1
 
     async def _run_one_worker(self) -> None:
         """For one worker's life."""
-        process = WorkerProcess(self.device, self._options)
-        channel = WorkerChannel(process, self._hear)
+        channel, self._shared = await self._reach(self._hear)
         try:
             await channel.watch()
         finally:
@@ -112,7 +128,7 @@ class WorkerSupervisor:
             await channel.end()
         if not was_ready:
             raise channel.start_error
-        self._blame(held, *messages.SOLE_PIECE.unpack_from(process.shared))
+        self._blame(held, *messages.SOLE_PIECE.unpack_from(self._shared))
 
     def _blame(self, held: list[tuple[int, PendingPiece]], culprit: int) -> None:
         """Pieces that a worker died with are run again, each alone, so that a second death names its cause."""
@@ -123,8 +139,7 @@ class WorkerSupervisor:
             pending.suspect = True
 
     def _announce(self, outcome: Arithmetic | DeviceError) -> None:
-        assert self._started
-        if self._started.done():
+        if self._started is None or self._started.done():
             self._started = asyncio.get_running_loop().create_future()
         self._started.set_result(outcome)
 
@@ -133,15 +148,18 @@ class WorkerSupervisor:
             if (pending := self.pending.pop(number, None)) and not pending.outcome.done():
                 pending.outcome.set_exception(error)
 
-    def _hear(self, channel: WorkerChannel, report: messages.Report) -> None:
+    def _hear(self, channel: Channel, report: messages.Report) -> None:
         match report:
             case Done():
-                band = channel.band(report)
+                start, size = report.start, report.size
+                band = Band(
+                    report, self._shared[start : start + size], partial(channel.send_later, Release(start, size))
+                )
                 if (pending := self.pending.pop(report.number, None)) and not pending.outcome.done():
                     pending.outcome.set_result(band)
                 else:
                     band.release()
-            case Pulse() if report.pieces:
+            case Launched():
                 self._observer.launched(self.device.key, report.pieces, report.seconds)
             case Failed():
                 for note in getattr(report.error, "__notes__", []):

@@ -3,6 +3,7 @@
 import pickle
 import struct
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 from tilebrot_gpu.deep.stored import Reference
@@ -16,6 +17,7 @@ SOLE_PIECE = struct.Struct("<q")
 NO_PIECE, SEVERAL_PIECES = 0, -1
 BANDS_START = 4096
 LENGTH = struct.Struct("<I")
+READ_BYTES = 2**16  # at a time: the allocator maps and unmaps a much larger buffer for every read
 
 
 class Piece(NamedTuple):
@@ -62,11 +64,16 @@ class Ready(NamedTuple):
 
 
 class Pulse(NamedTuple):
-    """The worker is alive, and has just finished a round or has nothing to do."""
+    """The process is alive."""
 
-    pieces: int = 0
-    seconds: float = 0.0
     compiling: bool = False
+
+
+class Launched(NamedTuple):
+    """A round has ended. One of the pools that had pieces in it is told."""
+
+    pieces: int
+    seconds: float
 
 
 class Done(NamedTuple):
@@ -87,11 +94,18 @@ class Failed(NamedTuple):
 
 
 Order = Submit | Cancel | Release
-Report = Ready | Pulse | Done | Failed
+Report = Ready | Pulse | Launched | Done | Failed
+
+# Pickle takes longer to name and rebuild a class than to carry its contents. So the messages of every piece travel as
+# plain tuples behind their place in this list, and a variant as a pickle that both ends remember.
+_FREQUENT: list[type[Any]] = [Submit, Done, Release, Launched]
+_PLACES = {kind: place for place, kind in enumerate(_FREQUENT)}
+_VARIANT = Piece._fields.index("variant")
+_pickled, _unpickled = lru_cache(maxsize=256)(pickle.dumps), lru_cache(maxsize=256)(pickle.loads)
 
 
 def framed(messages: Sequence[Order | Report]) -> bytes:
-    body = pickle.dumps(messages, pickle.HIGHEST_PROTOCOL)
+    body = pickle.dumps([_flattened(message) for message in messages], pickle.HIGHEST_PROTOCOL)
     return LENGTH.pack(len(body)) + body
 
 
@@ -99,6 +113,26 @@ def unframe(received: bytearray) -> list[Any]:
     """Takes every whole frame off the front of `received`."""
     messages = []
     while len(received) >= LENGTH.size and len(received) >= (end := LENGTH.size + LENGTH.unpack_from(received)[0]):
-        messages += pickle.loads(received[LENGTH.size : end])
+        messages += [_restored(*flat) for flat in pickle.loads(received[LENGTH.size : end])]
         del received[:end]
     return messages
+
+
+def _flattened(message: Any) -> tuple[int | None, Any]:
+    if (place := _PLACES.get(type(message))) is None:
+        return None, message
+    fields = [*message]
+    if type(message) is Submit:
+        fields[1] = piece = [*message.piece]
+        piece[_VARIANT] = _pickled(piece[_VARIANT])
+    return place, fields
+
+
+def _restored(place: int | None, fields: Any) -> Any:
+    if place is None:
+        return fields
+    if (kind := _FREQUENT[place]) is Submit:
+        piece = fields[1]
+        piece[_VARIANT] = _unpickled(piece[_VARIANT])
+        fields[1] = tuple.__new__(Piece, piece)
+    return tuple.__new__(kind, fields)

@@ -100,7 +100,7 @@ class Scheduler:
 
     def _turns(self) -> list[Task]:
         """The eldest resident gets every other turn, so that pieces end one by one rather than all at the last."""
-        eldest = min(self._residents, key=lambda task: task.number, default=None)
+        eldest = min(self._residents, key=lambda task: task.arrived, default=None)
         if eldest is None or eldest is self._residents[-1]:
             return list(self._residents)
         return [eldest, *(task for task in self._residents if task is not eldest)]

@@ -50,7 +50,7 @@ class Task:
         self.kernel_seconds = 0.0
         self.outcomes = b""  # and slopes, if they were kept
         self.error: Exception | None = None
-        self._arrived, self._queue_seconds = arrived, 0.0
+        self.arrived, self._queue_seconds = arrived, 0.0
         self._tolerated = auto_limit.tolerated(self.samples) if self.limit < self.piece.ceiling else ALL
         self.start_again()
 
@@ -71,7 +71,7 @@ class Task:
     def table_row(self, palette: int) -> bytes:
         assert self.place is not None
         if not self._queue_seconds:
-            self._queue_seconds = time.perf_counter() - self._arrived
+            self._queue_seconds = time.perf_counter() - self.arrived
         outcomes, slopes, states, elements = ((self.place + offset) // 8 for offset in self.layout[:-1])
         launch = piece_structs.SLICE.pack(
             outcomes=outcomes,
