@@ -2,6 +2,7 @@
 
 import importlib.util
 import io
+import math
 from collections.abc import Callable
 from functools import partial
 from typing import Any
@@ -11,6 +12,7 @@ import numpy as np
 from tilebrot_gpu.errors import RefusedError
 from tilebrot_gpu.job import MAX_ITERATIONS, Strides
 from tilebrot_gpu.structs import Struct
+from tilebrot_service import machine
 from tilebrot_service.aside import in_process, on_thread
 from tilebrot_service.formats.labels import REQUEST_KEYWORD, Label
 
@@ -19,6 +21,7 @@ _BIAS = 1024  # is added to every count
 _FIRST_STEP = 1  # from 0 to c, which Fraktaler 3 counts and Tilebrot does not
 _INSIDE = 2**32 - 1
 _MOST_IN_AN_ATTRIBUTE = 2**31 - 1
+_MOST_THREADS = 8
 _LARGE_PIXELS = 2**22  # take about half a second to compress
 
 
@@ -43,21 +46,25 @@ class ExrEncoder:
     def _write(self, label: Label, bands: list[bytes]) -> bytes:
         import OpenEXR
 
+        OpenEXR.set_global_thread_count(min(machine.cores(), _MOST_THREADS))
         header = _attributes(label) | {"compression": OpenEXR.ZIP_COMPRESSION}
         file = io.BytesIO()
         OpenEXR.File(header, self._channels(bands)).write(file)
         return file.getvalue()
 
     def _channels(self, bands: list[bytes]) -> dict[str, Any]:
-        records = np.frombuffer(b"".join(bands), _RECORD).reshape(self._shape)
-        bands.clear()
-        counts = records["count"]
-        return {
-            "N": np.where(counts > MAX_ITERATIONS, np.uint32(_INSIDE), counts + np.uint32(_BIAS + _FIRST_STEP)),
-            "NF": records["fraction"].clip(0, 1),
-            "DEX": records["right"].copy(),
-            "DEY": 0 - records["up"],
-        }
+        """A band at a time, so that it stays in the cache and its memory is freed early."""
+        end = math.prod(self._shape)
+        counts, (fractions, rightward, downward) = np.empty(end, np.uint32), np.empty((3, end), np.float32)
+        while bands:
+            records = np.frombuffer(bands.pop(), _RECORD)
+            part = slice(end - len(records), end)
+            counts[part] = np.where(records["count"] > MAX_ITERATIONS, _INSIDE, records["count"] + _BIAS + _FIRST_STEP)
+            fractions[part] = records["fraction"].clip(0, 1)
+            rightward[part], downward[part] = records["right"], 0 - records["up"]
+            end = part.start
+        channels = {"N": counts, "NF": fractions, "DEX": rightward, "DEY": downward}
+        return {name: channel.reshape(self._shape) for name, channel in channels.items()}
 
 
 def _attributes(label: Label) -> dict[str, Any]:

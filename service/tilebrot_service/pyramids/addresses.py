@@ -47,17 +47,17 @@ def own_links(request: Request) -> PyramidLinks:
 
 def pyramid_of(request: Request) -> Pyramid:
     """Every route of a pyramid must call this first, since a public link has no other check."""
-    service, id, signature = service_of(request), request.path_params["id"], request.scope.get("signature")
-    if signature is not None:
-        service.access.check_signature(id, signature)
+    pyramid = _open(service_of(request), request.path_params["id"], request.scope.get("signature"))
     if request.scope["query_string"]:
         read_query(request, Hints)
-    return _open(service, id, signature is not None)
+    return pyramid
 
 
 @lru_cache(maxsize=64)
-def _open(service: Service, id: str, public: bool) -> Pyramid:
-    return Pyramid(read_id(id, service.settings), service.settings, public)
+def _open(service: Service, id: str, signature: str | None) -> Pyramid:
+    if signature is not None:
+        service.access.check_signature(id, signature)
+    return Pyramid(read_id(id, service.settings), service.settings, public=signature is not None)
 
 
 def path_index(request: Request, name: str, last: int) -> int:
