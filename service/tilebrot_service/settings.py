@@ -3,6 +3,8 @@
 import difflib
 import logging
 import os
+import re
+import sys
 from collections.abc import Sequence
 from ipaddress import ip_network
 from pathlib import Path
@@ -29,7 +31,11 @@ from tilebrot_service.schemas.base import any_case
 from tilebrot_service.schemas.limits import Limits
 
 PREFIX = "TILEBROT_"
+DEFAULT_PORT = 8000
 MIB, GIB = 2**20, 2**30
+# Kubernetes gives every container variables for each Service, and ours is likely to be named tilebrot.
+_SERVICE_LINK_NAME = re.compile(r".*_(SERVICE_HOST|SERVICE_PORT(_\w+)?|PORT_\d+_[A-Z]+(_\w+)?)")
+_SERVICE_LINK_VALUE = re.compile(r"(tcp|udp|sctp)://")
 
 logger = logging.getLogger(__name__)
 
@@ -71,7 +77,7 @@ class Settings(BaseSettings, Limits):
     model_config = SettingsConfigDict(env_prefix=PREFIX, env_ignore_empty=True, frozen=True)
 
     host: str = Field("127.0.0.1", description="The address to listen on")
-    port: int = Field(8000, ge=0, le=65535, description="The port to listen on; 0 takes a free one")
+    port: int = Field(DEFAULT_PORT, ge=0, le=65535, description="The port to listen on; 0 takes a free one")
     processes: int | None = Field(None, ge=1, le=256, description="HTTP processes. By default, to suit the device")
     devices: Annotated[tuple[str, ...], NoDecode, _COMMAS] = Field((), description="Types or keys; by default all")
     arithmetic: Annotated[Literal["auto", "doubles", "pairs"], any_case()] = Field(
@@ -118,6 +124,8 @@ class Settings(BaseSettings, Limits):
     )
 
     def process_count(self, devices: Sequence[Device]) -> int:
+        if sys.platform == "win32":  # its processes can neither share a listening socket nor be told to drain
+            return 1
         if self.processes:
             return self.processes
         best = devices[0]
@@ -136,6 +144,8 @@ def load_settings(**options: Any) -> Settings:
     """The environment's settings, under those options that are not None. Exits with a message if any is wrong."""
     _check_spelling()
     given = {name: value for name, value in options.items() if value is not None}
+    if _SERVICE_LINK_VALUE.match(os.environ.get(f"{PREFIX}PORT", "")):
+        given.setdefault("port", DEFAULT_PORT)
     try:
         return Settings(**given)
     except ValidationError as error:
@@ -149,7 +159,9 @@ def load_settings(**options: Any) -> Settings:
 def _check_spelling() -> None:
     """A near miss stops the start, since TILEBROT_API_KEY would leave the service open. Other names may be anyone's."""
     known = [name.upper() for name in Settings.model_fields]
-    for variable in os.environ:
+    for variable, value in os.environ.items():
+        if _SERVICE_LINK_NAME.fullmatch(variable) or _SERVICE_LINK_VALUE.match(value):
+            continue
         name = variable.upper().removeprefix(PREFIX)
         if variable.upper().startswith(PREFIX) and name not in known:
             if close := difflib.get_close_matches(name, known, 1, cutoff=0.75):

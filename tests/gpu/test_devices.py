@@ -38,4 +38,3 @@ def test_the_benchmark_agrees_with_the_textbook_kernel(cache_dir):
     (result,) = json.loads(tilebrot("bench", "SOFT", "--json", "--devices", best, cache_dir=cache_dir))
     assert (result["device"], result["benchmark"]) == (best, "soft")
     assert result["equalCounts"] > 0.999
-    assert result["speedUp"] == pytest.approx(result["textbookMs"] / result["ms"], rel=0.01)

@@ -12,7 +12,7 @@ from tilebrot_gpu.bench.cases import Case
 from tilebrot_gpu.devices.discovery import Device
 from tilebrot_gpu.options import Options
 from tilebrot_gpu.sources import KERNELS
-from tilebrot_gpu.worker.engine import Engine, seconds_of
+from tilebrot_gpu.worker.engine import Engine
 from tilebrot_gpu.worker.ranges import global_size
 
 TRIAL_LIMIT = 200
@@ -33,12 +33,9 @@ def time_textbook(device: Device, cache_dir: Path, case: Case) -> tuple[float, N
     def picture(limit: int, strips: int) -> float:
         kernel.set_args(*arguments, np.int32(limit))
         size = global_size(case.side, math.ceil(case.side / strips), (1, 1), local_size)
-        events = [
-            cl.enqueue_nd_range_kernel(engine.queue, kernel, size, local_size, (0, row))
-            for row in range(0, case.side, size[1])
-        ]
-        engine.wait(events[-1])
-        return sum(map(seconds_of, events))
+        durations = [engine.clock.launch(kernel, size, local_size, (0, row)) for row in range(0, case.side, size[1])]
+        engine.queue.finish()
+        return sum(duration() for duration in durations)
 
     trial = min(picture(TRIAL_LIMIT, 1) for _ in range(3))
     strips = 1 if device.type == "cpu" else math.ceil(trial * case.limit / TRIAL_LIMIT / 4 / LONGEST_LAUNCH)

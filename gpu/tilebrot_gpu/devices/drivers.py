@@ -18,8 +18,23 @@ def libraries() -> list[str]:
     return [SYSTEM, str(extra)] if extra.exists() else [SYSTEM]
 
 
+def system_libraries() -> list[str]:
+    """The system's drivers one by one, for when one of them brings down any process that loads them all."""
+    vendors = Path(os.environ.get("OCL_ICD_VENDORS") or os.environ.get("OPENCL_VENDOR_PATH") or "/etc/OpenCL/vendors")
+    named = [file.read_text(errors="replace").strip() for file in vendors.glob("*.icd") if os.access(file, os.R_OK)]
+    return sorted({*named, NVIDIA_LIBRARY} - {SYSTEM})
+
+
+def limit_threads(cores: int) -> None:
+    """For this process's children. PoCL would start a thread for each of the host's cores, whatever the quota."""
+    if cores < (os.cpu_count() or 1):
+        for variable in ("POCL_MAX_PTHREAD_COUNT", "POCL_CPU_MAX_CU_COUNT"):  # its old name and its new
+            os.environ.setdefault(variable, str(cores))
+        os.environ.setdefault("POCL_AFFINITY", "0")  # or every container would pin its threads to the first cores
+
+
 def use(library: str, scratch: str) -> None:
-    """Sets this process up for one of `libraries()`. It must come before pyopencl is imported."""
+    """Sets this process up for one library. It must come before pyopencl is imported."""
     if library == SYSTEM:
         named = os.environ.get("OCL_ICD_FILENAMES")
         os.environ["OCL_ICD_FILENAMES"] = f"{named}{os.pathsep}{NVIDIA_LIBRARY}" if named else NVIDIA_LIBRARY

@@ -1,9 +1,11 @@
 """Run as a program with LIBRARY and SCRATCH, this prints what OpenCL says of each device, as JSON."""
 
 import json
+import re
 import sys
 from collections.abc import Iterator
 from contextlib import suppress
+from typing import Any
 
 from tilebrot_gpu.devices import drivers
 
@@ -17,8 +19,6 @@ def survey(library: str) -> Iterator[dict[str, object]]:
     for platform in platforms:
         with suppress(cl.Error):
             for position, device in enumerate(platform.get_devices()):
-                if not (device.available and device.compiler_available and device.endian_little):
-                    continue
                 cpu, gpu = device.type & cl.device_type.CPU, device.type & cl.device_type.GPU
                 yield {
                     "name": device.name.strip(),
@@ -36,7 +36,21 @@ def survey(library: str) -> Iterator[dict[str, object]]:
                     "row_alignment": max(device.global_mem_cacheline_size, 16),
                     "library": library,
                     "position": position,
+                    "flaw": flaw_of(platform.name, device),
                 }
+
+
+def flaw_of(platform: str, device: Any) -> str:
+    """Why a device is not worth trying, if it is not."""
+    if not (device.available and device.compiler_available):
+        return "its driver says that it is unavailable, or has no compiler"
+    if not device.endian_little:
+        return "it is big-endian"
+    if re.match(r"OpenCL C 1\.[01]\b", device.opencl_c_version):
+        return f"it has only {device.opencl_c_version.strip()}, and the kernels need 1.2"
+    if "FPGA Emulation" in platform:
+        return "it is an emulator, and far slower than the CPU that it runs on"
+    return ""
 
 
 if __name__ == "__main__":

@@ -15,6 +15,7 @@ from tilebrot_gpu.options import Options
 from tilebrot_gpu.protocol.variant import Variant
 from tilebrot_gpu.sources import KERNELS
 from tilebrot_gpu.worker import compiler
+from tilebrot_gpu.worker.clock import Clock
 from tilebrot_gpu.worker.direct_loop import DirectLoop
 from tilebrot_gpu.worker.loop import Hardware, Loop
 from tilebrot_gpu.worker.perturbed_loop import PerturbedLoop
@@ -39,10 +40,11 @@ class Engine:
         self.handle = compiler.device_at(device.platform, device.position)
         self.context = cl.Context([self.handle])
         self.queue = cl.CommandQueue(self.context, properties=cl.command_queue_properties.PROFILING_ENABLE)
+        self.clock = Clock(self.queue)
         if options.arithmetic == "doubles" and not device.doubles:
             raise DeviceError(f"{device.key} has no doubles: set the arithmetic to auto or pairs")
         pairs = self._prefers_pairs() if options.arithmetic == "auto" else options.arithmetic == "pairs"
-        cpu = device.type == "cpu"
+        cpu = device.vectorized
         self.hardware = Hardware(max(self.handle.native_vector_width_float // 2, 2) if cpu else 0, pairs)
         self.lanes = device.compute_units * (32 if cpu else 256)  # fewer samples than this leave it partly idle
 
@@ -71,7 +73,7 @@ class Engine:
         )
 
     def _source(self, file: Path, **macros: int | str) -> compiler.Source:
-        return compiler.Source(self.context, file, {"ON_CPU": self.device.type == "cpu", **macros}, self._cache_dir)
+        return compiler.Source(self.context, file, {"ON_CPU": self.device.vectorized, **macros}, self._cache_dir)
 
     def wait(self, event: cl.Event, eager: bool = False) -> None:
         """NVIDIA's own wait spins a core, so on a GPU this naps, for longer as the launch goes on.
@@ -98,14 +100,9 @@ class Engine:
 
         def time_of(name: str) -> float:
             kernel = cl.Kernel(program, name)
-            events = [kernel(self.queue, (work_items,), None, results, np.float32(0.5)) for _ in range(5)]
+            kernel.set_args(results, np.float32(0.5))
+            durations = [self.clock.launch(kernel, (work_items,), None) for _ in range(5)]
             self.queue.finish()
-            return min(map(seconds_of, events))
+            return min(duration() for duration in durations)
 
         return time_of("double_chain") > SLOW_DOUBLES * time_of("float_chain")
-
-
-def seconds_of(event: cl.Event) -> float:
-    """By the device's own clock."""
-    nanoseconds: int = event.profile.end - event.profile.start
-    return nanoseconds * 1e-9

@@ -10,25 +10,27 @@ from tilebrot_gpu.protocol.messages import Done
 from tilebrot_gpu.sources import KERNELS
 from tilebrot_gpu.worker import color_tables
 from tilebrot_gpu.worker.buffers import Buffers
-from tilebrot_gpu.worker.engine import Engine, seconds_of
+from tilebrot_gpu.worker.clock import Duration
+from tilebrot_gpu.worker.engine import Engine
 from tilebrot_gpu.worker.ranges import global_size
 from tilebrot_gpu.worker.scheduler import ROUND_SECONDS
 from tilebrot_gpu.worker.task import Task
 
 MOST_IN_DEFLATE_GROUP = 512
+TOLERATED_DELAY = 1.5  # of a launch that has only a part of its round, as a multiple of the time planned
 
 
 class Launcher:
     def __init__(self, engine: Engine, buffers: Buffers) -> None:
         self._engine, self._buffers = engine, buffers
         device = engine.device
-        self._sweep = (1, 4 * device.compute_units) if device.type == "cpu" else (256, 64)
-        self._sweep_group = 1 if device.type == "cpu" else device.local_size[0] * device.local_size[1], 1, 1
+        self._sweep = (1, 4 * device.compute_units) if device.vectorized else (256, 64)
+        self._sweep_group = 1 if device.vectorized else device.local_size[0] * device.local_size[1], 1, 1
         largest = min(device.max_work_group_size, device.max_work_item_sizes[0], MOST_IN_DEFLATE_GROUP)
-        self._deflate_group = 1 if device.type == "cpu" else largest
+        self._deflate_group = 1 if device.vectorized else largest
         program = engine.build(
             KERNELS / "output.cl",
-            LANES=8 if device.type == "cpu" else 1,
+            LANES=8 if device.vectorized else 1,
             PAIRS=True,  # the table has the same layout either way, and this one needs no doubles
             DEFLATE_GROUP=self._deflate_group,
             **streams.MACROS,
@@ -41,7 +43,7 @@ class Launcher:
 
     def run(self, tasks: list[Task]) -> tuple[list[Done], float]:
         """Returns the finished pieces, and the device's time. A task that could not be launched gets an `error`."""
-        queue = self._engine.queue
+        clock = self._engine.clock
         groups: dict[Hashable, list[Task]] = {}
         for task in tasks:
             piece = task.piece
@@ -52,23 +54,22 @@ class Launcher:
         uploads = self._buffers.upload(tasks)  # dropping their events before the wait would block
         launches, first = [], 0
         for group in groups.values():
-            if event := self._iterate(group, first):
-                launches.append((group, event))
+            if duration := self._iterate(group, first):
+                launches.append((group, duration))
             first += len(group)
         outputs = [
-            cl.enqueue_nd_range_kernel(queue, kernel, (*self._sweep, len(tasks)), self._sweep_group)
-            for kernel in (self._shade, self._pack)
+            clock.launch(kernel, (*self._sweep, len(tasks)), self._sweep_group) for kernel in (self._shade, self._pack)
         ]
         if any(piece_structs.is_deflated(task.piece.description) for task in tasks):
             group_size = self._deflate_group, 1, 1
-            outputs.append(cl.enqueue_nd_range_kernel(queue, self._deflate, (*group_size[:2], len(tasks)), group_size))
+            outputs.append(clock.launch(self._deflate, (*group_size[:2], len(tasks)), group_size))
         self._engine.wait(self._buffers.fetch_table(len(tasks)), tasks[0].eager)
         del uploads
 
         tallies = dict(zip(tasks, self._buffers.tallies(len(tasks)), strict=True))
-        total = _charge(tasks, sum(map(seconds_of, outputs)))
-        for group, event in launches:
-            seconds = _charge(group, seconds_of(event))
+        total = _charge(tasks, sum(duration() for duration in outputs))
+        for group, duration in launches:
+            seconds = _charge(group, duration())
             self._correct_rate(group, [tallies[task] for task in group], seconds)
             total += seconds
         finished = [
@@ -79,7 +80,7 @@ class Launcher:
         self._buffers.fetch_streams(deflated, tallies[tasks[0]].streams_taken)
         return [done for done, _ in finished], total
 
-    def _iterate(self, group: Sequence[Task], first: int) -> cl.Event | None:
+    def _iterate(self, group: Sequence[Task], first: int) -> Duration | None:
         compiled, piece, queue = group[0].kernel, group[0].piece, self._engine.queue
         if compiled is None:
             return None
@@ -89,8 +90,8 @@ class Launcher:
             compiled.kernel.set_args(self._buffers.table, self._buffers.memory, *arguments)
             rows = max(task.piece.rows for task in group)
             size = global_size(piece.columns, rows, compiled.loop.block, piece.local_size)
-            return cl.enqueue_nd_range_kernel(
-                queue, compiled.kernel, (*size, len(group)), (*piece.local_size, 1), (0, 0, first)
+            return self._engine.clock.launch(
+                compiled.kernel, (*size, len(group)), (*piece.local_size, 1), (0, 0, first)
             )
         except (DeviceError, RefusedError) as refusal:
             error = refusal
@@ -110,8 +111,8 @@ class Launcher:
         """Samples still running took every step, so the kernel is at least that fast; a long launch caps it."""
         compiled, steps = group[0].kernel, min(task.steps for task in group)
         assert compiled
-        if seconds > ROUND_SECONDS:
-            most = max(sum(task.load for task in group), self._engine.lanes) * steps
+        most = max(sum(task.load for task in group), self._engine.lanes) * steps
+        if seconds > max(TOLERATED_DELAY * most / compiled.rate, ROUND_SECONDS / 4) or seconds > ROUND_SECONDS:
             compiled.rate = min(compiled.rate, most / seconds)
         elif seconds and (running := sum(tally.running for tally in tallies)):
             compiled.rate = max(compiled.rate, running * steps / seconds)

@@ -37,12 +37,12 @@ def run(options: argparse.Namespace) -> None:
 
     from tilebrot_gpu.bench.cases import CASES
     from tilebrot_gpu.bench.measure import measure
-    from tilebrot_gpu.devices.discovery import discover, select
+    from tilebrot_gpu.devices.discovery import every_device, select
     from tilebrot_service.cli.columns import print_columns
     from tilebrot_service.settings import load_settings
 
     settings = load_settings(devices=options.devices)
-    devices, names = select(discover(), settings.devices), options.names or list(BENCHMARKS)
+    devices, names = select(every_device(), settings.devices), options.names or list(BENCHMARKS)
 
     async def collect() -> list["Result"]:
         results = []

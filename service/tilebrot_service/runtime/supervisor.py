@@ -11,8 +11,10 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from multiprocessing.process import BaseProcess
 
-from tilebrot_gpu.devices.discovery import Device, discover, select
+from tilebrot_gpu.devices import drivers
+from tilebrot_gpu.devices.discovery import Device, every_device, select
 from tilebrot_gpu.errors import DeviceError
+from tilebrot_service import machine
 from tilebrot_service.monitoring.logs import configure_logs
 from tilebrot_service.monitoring.shared_counters import Gauge
 from tilebrot_service.render.shared import Shared
@@ -22,6 +24,7 @@ from tilebrot_service.settings import Settings, authority
 POLL_SECONDS = 0.1
 RESTART_SECONDS = 1.0  # between starts of one process, lest one that cannot start take a whole core
 CLOSING_SECONDS = 5.0  # for a drained process to stop its workers
+MACOS_OPEN_FILES = 10_240  # it states no hard limit, yet may refuse more than this
 
 logger = logging.getLogger(__name__)
 
@@ -29,9 +32,10 @@ logger = logging.getLogger(__name__)
 def serve(settings: Settings, on_ready: Callable[[str], None] = lambda url: None) -> None:
     """Serves until SIGINT or SIGTERM. `on_ready` is given the URL once every process can render."""
     listener = listen(settings)
-    _allow_open_files()
+    allow_open_files()
+    drivers.limit_threads(machine.cores())
     with ThreadPoolExecutor() as threads:
-        found = threads.submit(discover)
+        found = threads.submit(every_device)
         if (settings.processes or 1) == 1:
             importlib.import_module("tilebrot_service.runtime.server")  # while a child asks the drivers
         devices = select(found.result(), settings.devices)
@@ -50,13 +54,15 @@ def serve(settings: Settings, on_ready: Callable[[str], None] = lambda url: None
         Supervisor(settings, devices, one_each(listener, processes, settings), shared).run(announce)
 
 
-def _allow_open_files() -> None:
-    """The usual soft limit of 1,024 is fewer than the connections that a process takes."""
-    if sys.platform == "linux":
+def allow_open_files() -> None:
+    """The usual soft limits, 1,024 on Linux and 256 on macOS, are fewer than the connections that a process takes."""
+    if sys.platform != "win32":
         import resource
 
-        _, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
-        resource.setrlimit(resource.RLIMIT_NOFILE, (hard, hard))
+        soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+        if soft != resource.RLIM_INFINITY:
+            wanted = max(soft, MACOS_OPEN_FILES) if hard == resource.RLIM_INFINITY else hard
+            resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, hard))
 
 
 def _run(
