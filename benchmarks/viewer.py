@@ -30,13 +30,18 @@ PLACES = {
     },
     "Lightning, 1e-3000": {"re": "-4e-3001", "im": "1", "span": "1e-3000", "rotation": "-35"},
 }
-# The afterimage holds the old colours until new tiles cover the window.
+# The colours have changed once something has been drawn and no afterimage of the old ones shows through.
 TIME_TO_SHOW = """async (swatch) => {
+    const context = document.getElementById("map").getContext("2d");
+    let drawn = false;
+    context.drawImage = (...what) => {
+        drawn = true;
+        CanvasRenderingContext2D.prototype.drawImage.apply(context, what);
+    };
     const started = performance.now();
     swatch.click();
-    await new Promise(requestAnimationFrame);
     do await new Promise(requestAnimationFrame);
-    while (!document.getElementById("afterimage").hidden);
+    while (!drawn || !document.getElementById("afterimage").hidden);
     return performance.now() - started;
 }"""
 

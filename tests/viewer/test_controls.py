@@ -1,6 +1,7 @@
 import re
 from fractions import Fraction
 
+import numpy as np
 import pytest
 from playwright.sync_api import expect
 
@@ -154,9 +155,12 @@ def test_a_minibrot_is_flown_to_and_equalised(calm, server):
     curve = server.client.post("/v1/render", json=calm.renders[-1]).headers["x-color-curve"]
     assert calm.renders[-1]["region"]["span"] == calm.link["span"]
     assert (calm.link["colorCurve"], calm.link.keys() & {"colorPeriod", "maxIterations"}) == (curve, set())
+    pixels = calm.pixels()[..., :3].astype(int)
+    black = ~pixels.any(axis=2)
+    assert np.median(pixels[np.roll(black, 2, 0) & ~black].sum(axis=1)) > 450, "its rim is dark"
     with calm.moving():
         calm.press("Whole set")
-    assert "colorCurve" not in calm.link
+    assert not calm.link.keys() & {"colorCurve", "colorOffset"}
 
 
 def test_a_search_ends_when_the_user_goes_elsewhere_or_presses_escape(calm, server):

@@ -44,3 +44,10 @@ def test_a_links_text_stays_text_in_a_command(new_viewer, server):
     viewer.hold("tiles/**")
     viewer.open(server.url, **QUICK, shading="it's$(odd)").panel("Share")
     assert '"shading":"it\'s$(odd)"' in shlex.split(viewer.copied("Copy as curl"))[-1]
+
+
+def test_a_saved_exr_holds_the_place(sharing, server):
+    saved = sharing.download("Save EXR")
+    [location] = server.client.post("/v1/locations", content=saved).json()["locations"]
+    assert saved.startswith(b"\x76\x2f\x31\x01")
+    assert (location["request"]["formula"], location["request"]["region"]["stretch"]) == (FIELDS["formula"], 2)

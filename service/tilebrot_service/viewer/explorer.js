@@ -4,7 +4,7 @@ import { Camera } from "./map/camera.js";
 import { TileMap } from "./map/map.js";
 import { Observable } from "./observable.js";
 import { readLink, writeLink } from "./places/link.js";
-import { changed, formulaOf, sameSettings, UNMAPPED } from "./places/settings.js";
+import { changed, formulaOf, sameSettings, unfitted } from "./places/settings.js";
 import { learnFormulas } from "./plane/formula.js";
 import { homeView } from "./plane/home.js";
 import { isNear } from "./plane/view.js";
@@ -119,7 +119,7 @@ export class Explorer {
 
   /** Colours that were fitted to a deep view would leave the whole set in one colour. */
   flyHome() {
-    this.change({ ...UNMAPPED, ...(this.#limitsView && { maxIterations: undefined }) });
+    this.change({ ...unfitted(this.settings.value), ...(this.#limitsView && { maxIterations: undefined }) });
     this.camera.fly(homeView(this.settings.value, this.map.aspect));
   }
 
@@ -128,7 +128,7 @@ export class Explorer {
    * @param {Settings} formula
    */
   switchFormula(formula) {
-    this.change({ ...formula, ...UNMAPPED, maxIterations: undefined });
+    this.change({ ...formula, ...unfitted(this.settings.value), maxIterations: undefined });
     this.camera.jump(homeView(this.settings.value, this.map.aspect));
   }
 
@@ -143,8 +143,8 @@ export class Explorer {
     this.#beforeJulia = undefined;
     this.switchFormula({ juliaRe: undefined, juliaIm: undefined });
     if (!before || !sameSettings(formulaOf(before.settings), formulaOf(this.settings.value))) return;
-    const { maxIterations, colorPeriod, colorCurve } = before.settings;
-    const settings = { ...this.settings.value, maxIterations, colorPeriod, colorCurve };
+    const { maxIterations, colorPeriod, colorCurve, colorOffset } = before.settings;
+    const settings = { ...this.settings.value, maxIterations, colorPeriod, colorCurve, colorOffset };
     this.show({ view: before.view, settings }, { limitIsLocal: true });
   }
 

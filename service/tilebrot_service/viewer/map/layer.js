@@ -7,6 +7,7 @@ import { wrapDegrees } from "../plane/orientation.js";
 /** @import { Orientation } from "../plane/orientation.js" */
 /**
  * @typedef {object} Layer
+ * @property {number} tileSize
  * @property {string} query
  * @property {string} counts the same for two layers that the service can turn into each other with no iterating
  */
@@ -38,5 +39,5 @@ export function layerOf(settings, shown, lit, tileSize) {
   if (shown.stretch) fields.set("basis", tileBasis(shown).join(","));
   const query = String(fields);
   if (!settings.antialias) for (const name of RECOLORING) fields.delete(name);
-  return { query, counts: String(fields) };
+  return { tileSize, query, counts: String(fields) };
 }

@@ -1,21 +1,18 @@
-import { fetchTile, TILE_SLOTS } from "../api/calls.js";
 import { Observable } from "../observable.js";
 import { isUnsettled } from "../places/settings.js";
 import { Grid, levelFor } from "../plane/grid.js";
 import { sleep } from "../sleep.js";
 import { layerOf } from "./layer.js";
-import { Meter } from "./meter.js";
 import { compose, paint } from "./painter.js";
 import { plan } from "./plan.js";
-import { TileSet } from "./tiles.js";
+import { Supply } from "./supply.js";
 
 /** @import { Settings } from "../places/settings.js" */
 /** @import { Offset, View } from "../plane/view.js" */
 /** @import { Afterimage } from "./afterimage.js" */
 /** @import { Camera } from "./camera.js" */
-/** @import { Layer } from "./layer.js" */
+/** @import { TileSet } from "./tiles.js" */
 
-const MEMORY_BYTES = 160 * 2 ** 20;
 const ANCESTOR_LEVELS = 20;
 const DESCENDANT_LEVELS = 2;
 const LONGEST_FRAME_MS = 250;
@@ -36,7 +33,8 @@ export class TileMap {
   failure = new Observable(/** @type {unknown} */ (undefined));
   /** The share of the view that has reached the iteration limit undecided, once all its tiles have come. */
   undecided = new Observable(0);
-  meter = new Meter();
+  #supply = new Supply(() => this.#schedule());
+  meter = this.#supply.meter;
 
   #context;
   #afterimage;
@@ -44,16 +42,11 @@ export class TileMap {
   #settings;
   /** Whether tiles in the present settings fill the window, however coarsely. */
   #covered = new Observable(false);
-  /** @type {Layer & {tiles: TileSet} | undefined} */
-  #layer;
-  /** @type {View | undefined} The last view to have had all its tiles, which the service can therefore recolour. */
-  #finished;
-  #recoloring = false;
   /** The view for which relief is lit. It does not follow a twist until the fingers lift. */
   #lit;
   #tileSize = 0;
   #size = { width: 0, height: 0 };
-  /** @type {{view: View, time: number} | undefined} What the canvas holds, if it can be touched up. */
+  /** @type {{view: View, tiles: TileSet, time: number} | undefined} What the canvas holds, if it can be touched up. */
   #drawn;
   #scheduled = false;
   #lastFrame = 0;
@@ -103,7 +96,7 @@ export class TileMap {
   }
 
   retry() {
-    this.#layer?.tiles.retryFailed();
+    this.#supply.retryFailed();
     this.#schedule();
   }
 
@@ -127,33 +120,6 @@ export class TileMap {
     this.#schedule();
   }
 
-  /**
-   * The tiles for the present settings and view.
-   * @param {boolean} fitting whether new colours are being worked out, until when the old ones can stay
-   */
-  #currentTiles(fitting) {
-    const camera = this.#camera;
-    if (!camera.held.value) this.#lit = camera.goal;
-    const old = this.#layer;
-    const layer = layerOf(this.#settings.value, camera.view.value, this.#lit, this.#tileSize);
-    const sameCounts = old?.counts === layer.counts;
-    if (old && (old.query === layer.query || (fitting && sameCounts))) return old.tiles;
-
-    old?.tiles.close();
-    this.meter.endRun();
-    if (!sameCounts) this.#finished = undefined;
-    this.#recoloring = this.#finished === camera.view.value;
-    this.#drawn = undefined;
-    const tiles = new TileSet({
-      slots: TILE_SLOTS,
-      capacity: MEMORY_BYTES / (4 * this.#tileSize ** 2),
-      load: (address, signal) => this.meter.measure(fetchTile(address, layer.query, signal)),
-      settled: () => this.#schedule(),
-    });
-    this.#layer = { ...layer, tiles };
-    return tiles;
-  }
-
   #schedule() {
     this.canvas.ariaBusy = "true";
     if (this.#scheduled) return;
@@ -170,54 +136,63 @@ export class TileMap {
     camera.advance(camera.flying ? elapsed * this.#pace : elapsed);
     if (!this.#size.width || !this.#size.height) return;
 
-    const view = camera.view.value;
+    const [view, settings, supply] = [camera.view.value, this.#settings.value, this.#supply];
     const grid = new Grid(view, this.#size, levelFor(view, this.#size, this.#tileSize));
+    if (!camera.held.value) this.#lit = camera.goal;
     // Tiles cannot fit their colours to the view, so where it has landed they wait for the numbers.
-    const fitting = isUnsettled(this.#settings.value) && !camera.flying;
-    const tiles = this.#currentTiles(fitting);
-    if (this.#finished !== view) this.#recoloring = false;
-    tiles.want(fitting ? [] : plan(camera, this.#size, this.#tileSize, this.#recoloring), grid);
-    const { fading, blur, cells } = this.#draw(grid, tiles);
+    const fitting = isUnsettled(settings) && !camera.flying;
+    const tiles = supply.tilesFor(layerOf(settings, view, this.#lit, this.#tileSize), view, fitting);
+    tiles.want(fitting ? [] : plan(camera, this.#size, this.#tileSize, supply.recoloring), grid);
+    const pictures = tiles.visible(grid, ANCESTOR_LEVELS, DESCENDANT_LEVELS);
+    const composition = compose(grid, pictures, performance.now(), FADE_MS[supply.recoloring ? "recoloring" : "usual"]);
+    const { fading, blur, cells } = composition;
     if (fading) this.#schedule();
+    if (supply.holdingBack && blur > 1 && !fitting) return;
+
+    this.#draw(composition, tiles, Number.isFinite(blur) ? WHOLE : pictures.length ? PARTIAL : NONE);
     const pace = Math.min(Math.max(BLURRED / blur, SLOWEST_PACE), 1);
     this.#pace += (pace - this.#pace) * (elapsed / LONGEST_FRAME_MS);
-
-    const { progress, failure } = tiles;
-    if (!progress.pending) this.meter.endRun();
-    if (blur === 1 && camera.resting) this.#finish(view, cells);
-    else this.undecided.value = 0;
-    this.failure.value = failure;
+    const finished = blur === 1 && camera.resting;
+    if (finished) supply.finish(view);
+    this.undecided.value = finished
+      ? cells.reduce((sum, { layers }) => sum + layers[0].undecided, 0) / cells.length
+      : 0;
     this.#covered.value = Number.isFinite(blur);
-    this.progress.value = progress;
-    this.canvas.ariaBusy = String(this.#scheduled || fitting || progress.pending > 0);
+    this.#report(tiles, fitting);
   }
 
   /**
-   * @param {View} view
-   * @param {ReturnType<typeof compose>["cells"]} cells
-   */
-  #finish(view, cells) {
-    this.#finished = view;
-    this.undecided.value = cells.reduce((sum, { layers }) => sum + layers[0].undecided, 0) / cells.length;
-  }
-
-  /**
-   * @param {Grid} grid
+   * @param {ReturnType<typeof compose>} composition
    * @param {TileSet} tiles
+   * @param {number} cover
    */
-  #draw(grid, tiles) {
+  #draw(composition, tiles, cover) {
     const { canvas } = this;
     const view = this.#camera.view.value;
-    const pictures = tiles.visible(grid, ANCESTOR_LEVELS, DESCENDANT_LEVELS);
-    const composition = compose(grid, pictures, performance.now(), FADE_MS[this.#recoloring ? "recoloring" : "usual"]);
-    const cover = Number.isFinite(composition.blur) ? WHOLE : pictures.length ? PARTIAL : NONE;
     if (cover < this.#cover) this.#afterimage.keep(canvas);
     if (cover === WHOLE) this.#afterimage.clear();
     this.#cover = cover;
 
     if (canvas.width !== this.#size.width || canvas.height !== this.#size.height) Object.assign(canvas, this.#size);
-    paint(this.#context, composition, view.mirror, this.#drawn?.view === view ? this.#drawn.time : undefined);
-    this.#drawn = { view, time: composition.now };
-    return composition;
+    const drawn = this.#drawn;
+    paint(
+      this.#context,
+      composition,
+      view.mirror,
+      drawn?.view === view && drawn.tiles === tiles ? drawn.time : undefined,
+    );
+    this.#drawn = { view, tiles, time: composition.now };
+  }
+
+  /**
+   * @param {TileSet} tiles
+   * @param {boolean} fitting
+   */
+  #report({ progress, failure }, fitting) {
+    this.meter.publish();
+    if (!progress.pending) this.meter.endRun();
+    this.failure.value = failure;
+    this.progress.value = progress;
+    this.canvas.ariaBusy = String(this.#scheduled || fitting || progress.pending > 0);
   }
 }

@@ -8,6 +8,8 @@ export class Meter {
   usage = new Observable(/** @type {Usage | null} */ (null));
   /** @type {{started: number, kernelMs: number, maxIterations: number} | undefined} */
   #run;
+  /** @type {Usage | null} */
+  #latest = null;
 
   /**
    * @template {{usage: Usage}} T
@@ -19,8 +21,13 @@ export class Meter {
     const answer = await request;
     run.kernelMs += answer.usage.kernelMs;
     run.maxIterations = Math.max(run.maxIterations, answer.usage.maxIterations);
-    if (run === this.#run) this.usage.value = { ...answer.usage, ...run, totalMs: performance.now() - run.started };
+    if (run === this.#run) this.#latest = { ...answer.usage, ...run, totalMs: performance.now() - run.started };
     return answer;
+  }
+
+  /** Tells the watchers. Once a frame is enough, however many tiles have come. */
+  publish() {
+    this.usage.value = this.#latest;
   }
 
   endRun() {

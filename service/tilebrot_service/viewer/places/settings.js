@@ -133,6 +133,13 @@ export const changed = (settings, changes) => ({
 });
 
 /**
+ * The changes that drop what was fitted to one view. A curve's offset was chosen with it.
+ * @param {Settings} settings
+ * @returns {Settings}
+ */
+export const unfitted = ({ colorCurve }) => ({ ...UNMAPPED, ...(colorCurve && { colorOffset: undefined }) });
+
+/**
  * Whether the colours are yet to be worked out from the view.
  * @param {Settings} settings
  */
