@@ -24,11 +24,11 @@ CURVE = (3.0, 2.0**24 + 0.5, 2.0**24 + 1, 1e9, TOP - 20.25, TOP - 20.125, TOP - 
 def shade(request, cache_dir):
     store = OutcomeStore(2**20)
 
-    def shade(counts, fractions, mapping):
+    def shade(counts, fractions, mapping, slopes=b"", **look):
         job = job_of({"re": 0, "im": 0, "span": 1}, 1, len(counts), MAX_ITERATIONS, caching="reuse")
-        coloring = Coloring(bytes.fromhex(PALETTE.replace(",", "")), mapping)
+        coloring = Coloring(bytes.fromhex(PALETTE.replace(",", "")), mapping, **look)
         job = job._replace(value="color", data_type="rgba8", coloring=coloring)
-        outcomes = np.rec.fromarrays([counts, fractions], formats="<u4,<f4").tobytes()
+        outcomes = np.rec.fromarrays([counts, fractions], formats="<u4,<f4").tobytes() + slopes
         kept = store.write(len(outcomes), MAX_ITERATIONS, lambda place: place.__setitem__(slice(None), outcomes))
         store.publish(outcomes_key(job, job.views[0], cuts_of(job).bands[0], request.param.model), kept)
         bands, _ = renderer.run(renderer.pool.render(job, bytes))
@@ -55,3 +55,14 @@ def test_a_mapping_is_as_fine_at_the_highest_counts_as_at_the_lowest(shade, mapp
     curve = mapping if isinstance(mapping, tuple) else (0, str(mapping))
     expected = colors.palette_colors(PALETTE, np.array([float(along_curve(each, curve) % 1) for each in smooth]))
     assert np.abs(shade(counts, fractions, mapping) - expected).max() < 0.8
+
+
+def test_relief_from_every_direction_and_distance(shade):
+    dice = np.random.default_rng(2)
+    counts, angles, log_distances = dice.integers(0, 50, 512), dice.uniform(0, 7, 512), dice.uniform(-9, 5, 512)
+    normals = np.rint(32767 * np.array([np.cos(angles), np.sin(angles)]))
+    slopes = np.rec.fromarrays([log_distances, *normals], formats="<f4,<i2,<i2").tobytes()
+    brightness = colors.brightness("relief", 2**log_distances, np.cos(angles - np.radians(20)), 1.5)
+    expected = colors.to_levels(colors.to_light(colors.palette_colors(PALETTE, counts / 50)) * brightness[:, None])
+    got = shade(counts, np.zeros(512), 50.0, slopes, shading="relief", light_angle=20, shading_strength=1.5)
+    assert np.abs(got - expected).max() < 2

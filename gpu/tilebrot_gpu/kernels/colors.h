@@ -1,9 +1,22 @@
-// An escaping sample's colour. Colours are R, G, B, A from the lowest byte up.
+// The colours of LANES escaping samples. Colours are R, G, B, A from the lowest byte up.
 #pragma once
 #include "numbers.h"
 
 enum { DEFAULT_MAPPING, PERIOD, CURVE };
 enum { NO_SHADING, EDGES, RELIEF };
+
+// gather_float(table, indices) and its kin look each lane up.
+#define DEFINE_GATHER(type)                                                                                  \
+    INLINE WIDE(type) gather_##type(global const type *table, const uints indices)                           \
+    {                                                                                                        \
+        type found[LANES];                                                                                   \
+        UNROLLED for (int lane = 0; lane < LANES; lane++) found[lane] = table[lane_of(uint, indices, lane)]; \
+        return load_lanes(found);                                                                            \
+    }
+DEFINE_GATHER(uchar)
+DEFINE_GATHER(uint)
+DEFINE_GATHER(ulong)
+DEFINE_GATHER(float)
 
 typedef struct {
     float linear[256];         // for each sRGB level
@@ -31,18 +44,17 @@ INLINE uints ramp_phases(uints count, floats fraction, WIDE(ulong) frequency, fl
 INLINE uints curve_phases(global const Palette *palette, uints count, floats fraction)
 {
     const WIDE(long) smooth = fixed_smooth(WIDE(convert_long), count, fraction);
-    ulong frequencies[LANES];
-    float cycles[LANES];
-    uint phases[LANES];
+    uint found[LANES];
     UNROLLED for (int lane = 0; lane < LANES; lane++) {
         uint ramp = 0;
         UNROLLED for (uint step = RAMP_STARTS / 2; step; step /= 2)
             ramp += palette->starts[ramp + step] <= lane_of(long, smooth, lane) ? step : 0;
-        frequencies[lane] = palette->frequencies[ramp];
-        cycles[lane] = palette->cycles_an_iteration[ramp];
-        phases[lane] = palette->phases[ramp];
+        found[lane] = ramp;
     }
-    return load_lanes(phases) + ramp_phases(count, fraction, load_lanes(frequencies), load_lanes(cycles));
+    uints ramps = load_lanes(found);
+    WIDE(ulong) frequency = gather_ulong(palette->frequencies, ramps);
+    floats cycles_an_iteration = gather_float(palette->cycles_an_iteration, ramps);
+    return gather_uint(palette->phases, ramps) + ramp_phases(count, fraction, frequency, cycles_an_iteration);
 }
 
 // The square root slows the cycle as counts grow, which suits most places at any depth. But a deep view can span few
@@ -56,54 +68,58 @@ INLINE uints default_phases(uints count, floats fraction)
     return WIDE(as_uint)(to_ints((0.1f * sqrt(smooth) + zigzag) * 0x1p16f)) << 16;
 }
 
-// Where in the palette LANES samples' colours are.
-INLINE uints palette_places(const Paint *paint, global const Palette *palette, uints count, floats fraction, uint mapping)
+INLINE uints palette_colors(const Paint *paint, global const Palette *palette, uints count, floats fraction)
 {
     uints phase = paint->phase;
-    if (mapping == PERIOD) phase += ramp_phases(count, fraction, paint->frequency, paint->cycles_an_iteration);
-    else if (mapping == CURVE) phase += curve_phases(palette, count, fraction);
+    if (paint->mapping == PERIOD) phase += ramp_phases(count, fraction, paint->frequency, paint->cycles_an_iteration);
+    else if (paint->mapping == CURVE) phase += curve_phases(palette, count, fraction);
     else phase += default_phases(count, fraction);
-    return phase / (0xFFFFFFFFu / PALETTE_COLORS + 1);
+    return gather_uint(palette->colors, phase / (0xFFFFFFFFu / PALETTE_COLORS + 1));
 }
 
-INLINE uint palette_color(const Paint *paint, global const Palette *palette, Outcome outcome, uint mapping)
+// Linear light, multiplied by its alpha.
+typedef struct {
+    floats channels[3], alpha;
+} Light;
+
+INLINE void add_light(Light *sum, uints color, floats brightness, global const Gamma *gamma)
 {
-    const uints places = palette_places(paint, palette, outcome.count, outcome.fraction, mapping);
-    return palette->colors[lane_of(uint, places, 0)];
+    floats alpha = to_floats(WIDE(as_int)(color >> 24)) * (1 / 255.0f);
+    UNROLLED for (int channel = 0; channel < 3; channel++) {
+        floats linear = gather_float(gamma->linear, color >> 8 * channel & 255);
+        sum->channels[channel] += min(linear * alpha * brightness, 1.0f);
+    }
+    sum->alpha += alpha;
 }
 
-// In linear light, multiplied by its alpha.
-INLINE float4 linear_color(uint color, global const Gamma *gamma)
+INLINE uints encoded_colors(const Light *sum, uint samples, global const Gamma *gamma)
 {
-    uchar4 levels = as_uchar4(color);
-    float4 light = (float4)(gamma->linear[levels.x], gamma->linear[levels.y], gamma->linear[levels.z], 1);
-    return light * (levels.w * (1 / 255.0f));
+    uints color = WIDE(as_uint)(to_ints(sum->alpha * 255 / samples + 0.5f)) << 24;
+    floats per_alpha = 1 / max(sum->alpha, 1e-6f);
+    UNROLLED for (int channel = 0; channel < 3; channel++) {
+        ints step = to_ints(min(sum->channels[channel] * per_alpha, 1.0f) * (LIGHT_LEVELS - 1) + 0.5f);
+        color |= WIDE(convert_uint)(gather_uchar(gamma->level, WIDE(as_uint)(step))) << 8 * channel;
+    }
+    return color;
 }
 
-INLINE uint encoded_color(float4 light, uint samples, global const Gamma *gamma)
-{
-    int4 steps = convert_int4(min(light * (1 / max(light.w, 1e-6f)), 1.0f) * (LIGHT_LEVELS - 1) + 0.5f);
-    uint alpha = (int)(light.w * 255 / samples + 0.5f);
-    return gamma->level[steps.x] | gamma->level[steps.y] << 8 | gamma->level[steps.z] << 16 | alpha << 24;
-}
-
-// It reads this sample's derivative alone, so tiles have no seams.
-INLINE float usual_brightness(const Paint *paint, Slope slope)
+// It reads a sample's own Slope alone, so tiles have no seams.
+INLINE floats usual_brightness(const Paint *paint, floats log_distance, ints normal)
 {
     // Reading the exponent as a float's bits is 2^x to within 6%, and continuous.
-    float distance = as_float((int)((clamp(slope.log_distance, -20.0f, 20.0f) + 127) * 0x1p23f));
+    floats distance = floats_of_bits(to_ints((clamp(log_distance, -20.0f, 20.0f) + 127) * 0x1p23f));
     if (paint->shading == EDGES) return min(distance, 1.0f) * (2 - min(distance, 1.0f));
-    short2 normal = as_short2(slope.normal);
-    float facing = (normal.x * paint->light[0] + normal.y * paint->light[1]) * (1 / 32767.0f);
+    floats x = to_floats(normal << 16 >> 16), y = to_floats(normal >> 16);
+    floats facing = (x * paint->light[0] + y * paint->light[1]) * (1 / 32767.0f);
     // Detail finer than a pixel has no one direction, so it is laid flat and a little dark.
-    float resolved = distance / (distance + 0.05f), lit = 0.8f + 0.42f * facing * resolved;
+    floats resolved = distance / (distance + 0.05f), lit = 0.8f + 0.42f * facing * resolved;
     return lit * lit * (0.6f + 0.55f * resolved);
 }
 
 // What shading multiplies the light by: 1 at strength 0, the usual at 1, and its square at 2.
-INLINE float brightness(const Paint *paint, Slope slope)
+INLINE floats brightness(const Paint *paint, floats log_distance, ints normal)
 {
-    float usual = usual_brightness(paint, slope), first = min(paint->shading_strength, 1.0f);
-    float second = paint->shading_strength - first;
+    floats usual = usual_brightness(paint, log_distance, normal);
+    float first = min(paint->shading_strength, 1.0f), second = paint->shading_strength - first;
     return (usual * first + (1 - first)) * (usual * second + (1 - second));
 }

@@ -15,7 +15,7 @@ typedef struct {
     uint rows, columns, limit; // rows and columns of pixels
 } Work;
 
-#define undecided(count, limit) (((count) >= (limit)) & ((count) != INSIDE))
+#define is_undecided(count, limit) (((count) >= (limit)) & ((count) != INSIDE))
 #define unescaped(type, count, paint) ((count) == INSIDE ? (type)((paint).inside) : (type)((paint).undecided))
 
 INLINE void store_element(global void *elements, uint index, ulong bits, uint bytes)
@@ -26,17 +26,16 @@ INLINE void store_element(global void *elements, uint index, ulong bits, uint by
     else ((global uchar *)elements)[index] = bits;
 }
 
-// For one sample a pixel. Each call has constant choices, and becomes a tight loop of its own.
-INLINE uint shade_samples(Sweep sweep, const Work *work, const uint value, const uint bytes, const uint mapping)
+// Each call has constant choices, and becomes a tight loop of its own.
+INLINE uint shade_numbers(Sweep sweep, const Work *work, const uint value, const uint bytes)
 {
     uint undecided_pixels = 0;
     EACH_ROW(row, work->rows) EACH_COLUMN(column, work->columns) {
         uint index = row * work->columns + column;
         Outcome outcome = work->outcomes[index];
-        undecided_pixels += undecided(outcome.count, work->limit);
+        undecided_pixels += is_undecided(outcome.count, work->limit);
         ulong bits = unescaped(ulong, outcome.count, work->paint);
         if (outcome.count < work->limit) {
-            if (value == COLOR) bits = palette_color(&work->paint, work->palette, outcome, mapping);
             if (value == SMOOTH) bits = smooth_bits(outcome, bytes);
             if (value == DISTANCE) bits = distance_bits(work->slopes[index].log_distance, bytes);
             if (value == COUNT) bits = work->paint.floating ? float_bits(outcome.count, 0, bytes) : outcome.count;
@@ -52,58 +51,68 @@ INLINE uint shade_records(Sweep sweep, const Work *work)
     EACH_ROW(row, work->rows) EACH_COLUMN(column, work->columns) {
         uint index = row * work->columns + column;
         Outcome outcome = work->outcomes[index];
-        undecided_pixels += undecided(outcome.count, work->limit);
-        store_record((global Record *)work->elements + index, outcome, work->slopes[index], outcome.count < work->limit);
+        undecided_pixels += is_undecided(outcome.count, work->limit);
+        bool escaped = outcome.count < work->limit;
+        store_record((global Record *)work->elements + index, outcome, work->slopes[index], escaped);
     }
     return undecided_pixels;
 }
 
-#if LANES == 8
-// Plain colours in rows of whole vectors, which is most tiles. Compilers do not find this form by themselves.
-INLINE uint shade_vectors(Sweep sweep, const Work *work, const uint mapping)
+// The two members of LANES Outcomes or Slopes, as bits.
+typedef struct {
+    uints first, second;
+} Members;
+
+INLINE Members load_members(global const void *samples, uints indices, bool in_a_row)
 {
-    int8 undecided_pixels = 0;
+    global const ulong *words = samples;
+    WIDE(ulong) both = in_a_row ? load_lanes(words + lane_of(uint, indices, 0)) : gather_ulong(words, indices);
+    return (Members){WIDE(convert_uint)(both), WIDE(convert_uint)(both >> 32)};
+}
+
+// The colours of LANES pixels. Shading and antialiasing work `in_light`, which plain colours are spared.
+INLINE uints pixel_colors(const Work *work, uint row, uints columns, bool whole, const bool in_light, ints *undecided)
+{
+    const Paint *paint = &work->paint;
+    uint side = in_light ? paint->antialias : 1;
+    Light light = {{0, 0, 0}, 0};
+    for (uint down = 0; down < side; down++) {
+        for (uint across = 0; across < side; across++) {
+            uints indices = ((row * side + down) * work->columns + columns) * side + across;
+            Members outcomes = load_members(work->outcomes, indices, whole && side == 1);
+            uints count = outcomes.first;
+            uints color = palette_colors(paint, work->palette, count, WIDE(as_float)(outcomes.second));
+            color = count < work->limit ? color : unescaped(uints, count, *paint);
+            *undecided |= is_undecided(count, work->limit);
+            if (!in_light) return color;
+            floats shade = 1;
+            if (paint->shading) {
+                Members slopes = load_members(work->slopes, indices, whole && side == 1);
+                shade = brightness(paint, WIDE(as_float)(slopes.first), WIDE(as_int)(slopes.second));
+            }
+            add_light(&light, color, count < work->limit ? shade : 1, work->gamma);
+        }
+    }
+    return encoded_colors(&light, side * side, work->gamma);
+}
+
+INLINE uint shade_colors(Sweep sweep, const Work *work, const bool in_light)
+{
+    ints undecided_pixels = 0;
     EACH_ROW(row, work->rows) {
-        for (uint index = row * work->columns / 8; index < (row + 1) * work->columns / 8; index++) {
-            uint16 outcomes = vload16(index, (global const uint *)work->outcomes);
-            const uint8 count = outcomes.even;
-            const uint8 places = palette_places(&work->paint, work->palette, count, as_float8(outcomes.odd), mapping);
-            uint colors[8];
-            UNROLLED for (int lane = 0; lane < 8; lane++)
-                colors[lane] = work->palette->colors[lane_of(uint, places, lane)];
-            uint8 elements = count < work->limit ? vload8(0, colors) : unescaped(uint8, count, work->paint);
-            vstore8(elements, index, (global uint *)work->elements);
-            undecided_pixels -= undecided(count, work->limit);
+        global uint *elements = (global uint *)work->elements + row * work->columns;
+        for (uint first = sweep.column * LANES; first < work->columns; first += sweep.columns * LANES) {
+            // Lanes past the row's end repeat its last pixel.
+            bool whole = first + LANES <= work->columns;
+            uints columns = first + WIDE(as_uint)(lane_numbers());
+            ints undecided = 0;
+            const uints colors = pixel_colors(work, row, min(columns, work->columns - 1), whole, in_light, &undecided);
+            undecided_pixels += undecided & (columns < work->columns) & 1;
+            if (whole) store_lanes(colors, elements + first);
+            else for (uint at = first; at < work->columns; at++) elements[at] = lane_of(uint, colors, at - first);
         }
     }
     return FOLD(PLUS, undecided_pixels);
-}
-#endif
-
-// For shading and antialiasing, which work in linear light.
-INLINE uint shade_in_light(Sweep sweep, const Work *work)
-{
-    const Paint *paint = &work->paint;
-    uint side = paint->antialias, undecided_pixels = 0;
-    EACH_ROW(row, work->rows) EACH_COLUMN(column, work->columns) {
-        float4 light = 0;
-        bool any_undecided = false;
-        for (uint line = 0; line < side; line++) {
-            uint first = ((row * side + line) * work->columns + column) * side;
-            for (uint index = first; index < first + side; index++) {
-                Outcome outcome = work->outcomes[index];
-                any_undecided |= undecided(outcome.count, work->limit);
-                bool escaped = outcome.count < work->limit;
-                uint color = unescaped(uint, outcome.count, *paint);
-                if (escaped) color = palette_color(paint, work->palette, outcome, paint->mapping);
-                float shade = escaped && paint->shading ? brightness(paint, work->slopes[index]) : 1;
-                light += min(linear_color(color, work->gamma) * (float4)(shade, shade, shade, 1), 1.0f);
-            }
-        }
-        undecided_pixels += any_undecided;
-        store_element(work->elements, row * work->columns + column, encoded_color(light, side * side, work->gamma), 4);
-    }
-    return undecided_pixels;
 }
 
 KERNEL_BODY void shade_piece(Sweep sweep, global Piece *piece, global ulong *memory, global const Palette *palettes,
@@ -122,17 +131,12 @@ KERNEL_BODY void shade_piece(Sweep sweep, global Piece *piece, global ulong *mem
         piece->slice.limit,
     };
     uint value = work.paint.value, bytes = piece->frame.element_bytes, undecided_pixels;
-    if (value == COUNT) undecided_pixels = shade_samples(sweep, &work, COUNT, bytes, 0);
-    else if (value == SMOOTH) undecided_pixels = shade_samples(sweep, &work, SMOOTH, bytes, 0);
-    else if (value == DISTANCE) undecided_pixels = shade_samples(sweep, &work, DISTANCE, bytes, 0);
+    if (value == COUNT) undecided_pixels = shade_numbers(sweep, &work, COUNT, bytes);
+    else if (value == SMOOTH) undecided_pixels = shade_numbers(sweep, &work, SMOOTH, bytes);
+    else if (value == DISTANCE) undecided_pixels = shade_numbers(sweep, &work, DISTANCE, bytes);
     else if (value == RECORD) undecided_pixels = shade_records(sweep, &work);
-    else if (work.paint.shading || work.paint.antialias > 1) undecided_pixels = shade_in_light(sweep, &work);
-#if LANES == 8
-    else if (work.columns % 8 == 0) undecided_pixels = shade_vectors(sweep, &work, work.paint.mapping);
-#endif
-    else if (work.paint.mapping == PERIOD) undecided_pixels = shade_samples(sweep, &work, COLOR, 4, PERIOD);
-    else if (work.paint.mapping == CURVE) undecided_pixels = shade_samples(sweep, &work, COLOR, 4, CURVE);
-    else undecided_pixels = shade_samples(sweep, &work, COLOR, 4, DEFAULT_MAPPING);
+    else if (work.paint.shading || work.paint.antialias > 1) undecided_pixels = shade_colors(sweep, &work, true);
+    else undecided_pixels = shade_colors(sweep, &work, false);
     if (undecided_pixels) atomic_add(&piece->tally.undecided_pixels, undecided_pixels);
 }
 
