@@ -11,6 +11,7 @@ from isal import isal_zlib
 from numpy.typing import NDArray
 
 from tilebrot.errors import Error
+from tilebrot.labels import REQUEST_KEYWORD, request_document
 from tilebrot.parts import Request
 
 Pixels = NDArray[np.uint8]  # rows, columns and channels
@@ -18,7 +19,7 @@ Pixels = NDArray[np.uint8]  # rows, columns and channels
 SIGNATURE = b"\x89PNG\r\n\x1a\n"
 
 _DAMAGED = "the service sent a damaged picture"
-_REQUEST_KEYWORD = b"Tilebrot\0"
+_REQUEST_KEYWORD = REQUEST_KEYWORD.encode() + b"\0"
 _CHUNK_HEAD = struct.Struct(">I4s")
 _HEADER = struct.Struct(">IIBB3x")  # columns, rows, bits in a channel and the colour type
 _CHECKSUM_BYTES = 4
@@ -27,15 +28,13 @@ _BAND_PIXELS = 2**22
 _SUB, _UP = 1, 2
 _ADLER_MODULUS = 65521
 _ZLIB_HEADER = b"\x78\x01"
-_FLUSH = b"\x00\x00\xff\xff"  # an empty stored block, which ends on a byte
 _EMPTY_LAST_BLOCK = b"\x03\x00"
-_ENOUGH_FOR_A_BYTE = 1024  # a block starts with its code tables
 
 
 class Band(NamedTuple):
     """Some rows as IDAT chunks that end on a byte and refer to no others, so that bands can be strung."""
 
-    chunks: bytes
+    chunks: bytes | memoryview
     adler: int
     length: int
 
@@ -43,6 +42,9 @@ class Band(NamedTuple):
 def chunk(kind: bytes, data: bytes | memoryview) -> bytes:
     checksum = isal_zlib.crc32(data, isal_zlib.crc32(kind))
     return b"".join((_CHUNK_HEAD.pack(len(data), kind), data, checksum.to_bytes(_CHECKSUM_BYTES)))
+
+
+_STREAM_START, _END = chunk(b"IDAT", _ZLIB_HEADER), chunk(b"IEND", b"")
 
 
 def chunks(picture: bytes | memoryview) -> Iterator[tuple[bytes, memoryview]]:
@@ -73,11 +75,6 @@ def request_in(picture: bytes) -> Request:
     raise Error(f"{_DAMAGED}: it carries no request")
 
 
-def request_document(request: Request) -> str:
-    """The text by which a picture can be opened again."""
-    return json.dumps({"version": 1, "request": request}, separators=(",", ":"))
-
-
 def head(sample: bytes, shape: tuple[int, ...], request: Request | None) -> bytes:
     """All that goes before the bands of a picture that is like `sample`, but for its shape and its request."""
     rows, columns, channels = shape
@@ -86,7 +83,7 @@ def head(sample: bytes, shape: tuple[int, ...], request: Request | None) -> byte
     parts += [bytes(whole) for kind, whole in chunks(sample) if kind not in (b"IHDR", b"tEXt", b"IDAT", b"IEND")]
     if request is not None:
         parts.append(chunk(b"tEXt", _REQUEST_KEYWORD + request_document(request).encode()))
-    return b"".join([*parts, chunk(b"IDAT", _ZLIB_HEADER)])
+    return b"".join([*parts, _STREAM_START])
 
 
 def tail(bands: Iterable[tuple[int, int]]) -> bytes:
@@ -95,10 +92,10 @@ def tail(bands: Iterable[tuple[int, int]]) -> bytes:
     for adler, length in bands:
         high = (high + (adler >> 16) + length * (low - 1)) % _ADLER_MODULUS
         low = (low + (adler & 0xFFFF) - 1) % _ADLER_MODULUS
-    return chunk(b"IDAT", _EMPTY_LAST_BLOCK + struct.pack(">HH", high, low)) + chunk(b"IEND", b"")
+    return chunk(b"IDAT", _EMPTY_LAST_BLOCK + struct.pack(">HH", high, low)) + _END
 
 
-def encode(pixels: Pixels, sample: bytes, request: Request | None = None) -> Iterator[bytes]:
+def encode(pixels: Pixels, sample: bytes, request: Request | None = None) -> Iterator[bytes | memoryview]:
     """The parts of a PNG that has the tags of `sample`."""
     rows, columns, _ = pixels.shape
     yield head(sample, pixels.shape, request)
@@ -148,16 +145,15 @@ def band_of(pixels: Pixels) -> Band:
     return Band(chunk(b"IDAT", blocks), isal_zlib.adler32(data), len(data))
 
 
-def band_in(picture: bytes) -> Band | None:
-    """A PNG's rows just as they are compressed, if they can follow other rows and be followed by more."""
+def band_in(picture: bytes) -> Band:
+    """A PNG's rows just as the service has compressed them: between a first and a last IDAT that hold no pixels."""
     rows, columns, channels = shape_of(picture)
-    stream = _stream(picture)
-    blocks, adler = stream[len(_ZLIB_HEADER) : -len(_EMPTY_LAST_BLOCK) - 4], stream[-4:]
-    if not stream.endswith(_FLUSH + _EMPTY_LAST_BLOCK + adler):
-        return None
-    if isal_zlib.decompressobj().decompress(stream[:_ENOUGH_FOR_A_BYTE], 1) != bytes([_SUB]):
-        return None
-    return Band(chunk(b"IDAT", blocks), int.from_bytes(adler), rows * (1 + columns * channels))
+    start, last_chunk = picture.find(_STREAM_START), len(picture) - len(tail([]))
+    ending = bytes(_content(memoryview(picture)[last_chunk : -len(_END)]))
+    if start < 0 or not ending.startswith(_EMPTY_LAST_BLOCK):
+        raise Error(_DAMAGED)
+    adler = int.from_bytes(ending.removeprefix(_EMPTY_LAST_BLOCK))
+    return Band(memoryview(picture)[start + len(_STREAM_START) : last_chunk], adler, rows * (1 + columns * channels))
 
 
 def _stream(picture: bytes) -> bytes:

@@ -16,7 +16,7 @@ from tilebrot.sender import Answer, Sender
 
 _DEFAULT_SIDE = 2**14  # a service's limit, unless it was raised
 _SHARED_SAMPLES = 2**20  # a service that others use never lets a request of this size hold them up
-_OWN_SAMPLES = 2**23
+_OWN_SAMPLES = 2**24
 _MOST_SAMPLES_IN_A_ROW = 2**20
 _PROBE_PIXELS = 2**16  # that the service looks at to settle a request
 _LEAST_PROBE_PIXELS = 2**10

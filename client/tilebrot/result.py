@@ -13,6 +13,7 @@ from numpy.typing import DTypeLike, NDArray
 
 from tilebrot import png
 from tilebrot.errors import Error
+from tilebrot.labels import srgb_profile
 from tilebrot.parts import batch_length
 
 _LOSSY = {".jpg": "JPEG", ".jpeg": "JPEG", ".webp": "WEBP"}
@@ -68,7 +69,7 @@ class Result:
             picture = Image.fromarray(self.array[..., :3] if _LOSSY.get(suffix) == "JPEG" else self.array)
             if suffix in _LOSSY:
                 dpi = {"dpi": (float(self.request["dpi"]),) * 2} if "dpi" in self.request else {}
-                picture.save(file, _LOSSY[suffix], quality=90, subsampling=0, icc_profile=tiff.srgb_profile(), **dpi)
+                picture.save(file, _LOSSY[suffix], quality=90, subsampling=0, icc_profile=srgb_profile(), **dpi)
             else:
                 picture.save(file, "TIFF", compression="tiff_adobe_deflate", tiffinfo=tiff.own_tags(self.request))
 

@@ -12,8 +12,9 @@ from PIL import TiffImagePlugin as Tag
 from PIL import TiffTags
 
 from tilebrot.errors import Error
+from tilebrot.labels import request_document, srgb_profile
 from tilebrot.parts import Request, Window
-from tilebrot.png import Pixels, request_document
+from tilebrot.png import Pixels
 
 TILE = 256
 SIGNATURES = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
@@ -22,7 +23,6 @@ MOST_CLASSIC_BYTES = 2**32
 
 _CLASSIC_HEADER, _BIG_HEADER = struct.Struct("<4sI"), struct.Struct("<8sQ")
 _DEFLATE, _RGB, _HORIZONTAL, _INCH, _UNASSOCIATED_ALPHA = 8, 2, 2, 2, 2
-_PROFILE_DATE = slice(24, 36)
 
 
 def _first_directory(file: IO[bytes]) -> Tag.ImageFileDirectory_v2:
@@ -61,14 +61,6 @@ def tiles_of(pixels: Pixels) -> list[bytes]:
         np.subtract(lines[:, channels:], lines[:, :-channels], out=tile[:rows, channels : lines.shape[1]])  # predictor
         tiles.append(isal_zlib.compress(tile.data, 1))
     return tiles
-
-
-def srgb_profile() -> bytes:
-    from PIL import ImageCms
-
-    profile = bytearray(ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes())
-    profile[_PROFILE_DATE] = struct.pack(">6H", 2000, 1, 1, 0, 0, 0)  # so that one command always gives one file
-    return bytes(profile)
 
 
 def own_tags(request: Request) -> dict[int, Any]:

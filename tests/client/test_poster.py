@@ -9,7 +9,7 @@ import numpy as np
 import psutil
 import pytest
 import tifffile
-from PIL import Image
+from PIL import Image, ImageCms
 
 from tests.support.samples import SAMPLES, png_with
 from tests.support.server import as_array, wait_until
@@ -44,6 +44,32 @@ def test_a_poster_carries_the_request_that_the_service_would_write(tilebrot, ser
     rendered = server.render(REGION, 300, 600, colorPeriod="fit", shading="edges").content
     ours, theirs = (json.loads(Image.open(file).info["Tilebrot"]) for file in ("a.png", io.BytesIO(rendered)))
     assert ours == theirs
+
+
+@pytest.mark.parametrize("name", ["a.png", "a.tif"])
+def test_a_poster_is_tagged_for_print(tilebrot, server, name):
+    tilebrot.run("render", "--size", "8x8", "--dpi", "300", "--url", server.url, "-o", name)
+    with Image.open(name) as poster:
+        assert tuple(map(float, poster.info["dpi"])) == pytest.approx((300, 300), abs=0.1)
+        if name == "a.png":
+            assert "srgb" in poster.info
+        else:
+            assert "sRGB" in ImageCms.getProfileDescription(io.BytesIO(poster.info["icc_profile"]))
+            document = json.loads(poster.tag_v2[270])
+            assert (document["version"], document["request"]["descriptor"]) == (1, {"rows": 8, "columns": 8})
+
+
+@pytest.mark.parametrize("name", ["a.png", "a.tif"])
+def test_pieces_that_miss_the_deadline_are_put_together(tilebrot, relay, server, name):
+    relay.fault = lambda number, body: (504, {}) if body["window"]["columns"] > 200 else None
+    tilebrot.run("render", *PLACE[:-1], "260x20", "--url", relay.url, "-o", name)
+    assert_same(read(tilebrot.folder / name), server.render(REGION, 20, 260))
+
+
+def test_an_exr_is_the_services_own(tilebrot, server):
+    link = "#re=-0.75&im=0.125&span=1.17&antialias=2&insideValue=ff0000"
+    tilebrot.run("render", link, "--size", "60x30", "--url", server.url, "-o", "a.exr")
+    assert (tilebrot.folder / "a.exr").read_bytes() == server.render(REGION, 30, 60, format="exr").content
 
 
 def test_a_poster_wider_than_any_render_carries_its_location(tilebrot, server):

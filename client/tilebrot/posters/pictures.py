@@ -15,7 +15,8 @@ from tilebrot.renderer import Picture, Renderer, asks_too_much
 from tilebrot.spool import Spool
 
 _LEAST_STRIP_ROWS = 16  # work-groups and filters both do badly on fewer
-_MOST_STRIP_PIXELS = 2**23
+_LARGE_PIECE_PIXELS = 2**21
+_PIXELS_AT_ONCE = 2**26  # in large pieces. These keep any device busy, and more would only take memory
 _BAND = struct.Struct(">IQ")  # a strip's Adler-32 and its length
 
 
@@ -29,7 +30,8 @@ class Format(Protocol):
 
     def make(self, piece: Window) -> Made: ...
 
-    def upgrade(self, parts: list[bytes]) -> Made: ...
+    def from_parts(self, parts: list[bytes]) -> Made:
+        """From a step as version 1 of the spool kept it."""
 
     def finish(self, draft: Draft) -> None: ...
 
@@ -42,7 +44,7 @@ class Png:
 
     def piece_size(self, pixels: int) -> tuple[int, int]:
         columns = self._whole.columns
-        return min(max(pixels // columns, _LEAST_STRIP_ROWS), max(1, _MOST_STRIP_PIXELS // columns)), columns
+        return max(pixels // columns, min(_LEAST_STRIP_ROWS, _LARGE_PIECE_PIXELS // columns)), columns
 
     def head(self) -> bytes:
         shape = self._whole.rows, self._whole.columns, self._picture.channels
@@ -50,16 +52,16 @@ class Png:
 
     def make(self, piece: Window) -> Made:
         answers = list(self._renderer.answers(self._picture.request, piece))
-        bands = [png.band_in(answer.content) if part.columns == piece.columns else None for part, answer in answers]
-        if not all(bands):  # pictures side by side cannot be strung
+        if all(part.columns == piece.columns for part, _ in answers):
+            bands = [png.band_in(answer.content) for _, answer in answers]
+        else:  # pictures side by side cannot be strung
             pixels = np.empty((piece.rows, piece.columns, self._picture.channels), np.uint8)
             for part, answer in answers:
                 png.decode_into(pixels[part.index_in(piece)], answer.content)
             bands = [png.band_of(pixels)]
-        strung = list(filter(None, bands))
-        return Made(b"".join(band.chunks for band in strung), b"".join(_BAND.pack(*band[1:]) for band in strung))
+        return Made(b"".join(band.chunks for band in bands), b"".join(_BAND.pack(*band[1:]) for band in bands))
 
-    def upgrade(self, parts: list[bytes]) -> Made:
+    def from_parts(self, parts: list[bytes]) -> Made:
         return Made(parts[0][_BAND.size :], parts[0][: _BAND.size])
 
     def finish(self, draft: Draft) -> None:
@@ -85,13 +87,13 @@ class Tiff:
         if piece.pixels <= self._renderer.most_pixels(request):
             try:
                 answer = self._renderer.send(windowed(request, piece) | {"format": "tiff"})
-                return self.upgrade(tiff.tiles_in(answer.content))
+                return self.from_parts(tiff.tiles_in(answer.content))
             except Error as error:
                 if not asks_too_much(error):
                     raise
-        return self.upgrade(tiff.tiles_of(self._renderer.pixels(request, piece, self._picture.channels)))
+        return self.from_parts(tiff.tiles_of(self._renderer.pixels(request, piece, self._picture.channels)))
 
-    def upgrade(self, parts: list[bytes] | list[memoryview]) -> Made:
+    def from_parts(self, parts: list[bytes] | list[memoryview]) -> Made:
         return Made(b"".join(parts), struct.pack(f">{len(parts)}I", *map(len, parts)))
 
     def finish(self, draft: Draft) -> None:
@@ -112,9 +114,12 @@ def _make(kind: type[Format], renderer: Renderer, request: Request, spool: Spool
     picture = begin_picture(renderer, request, spool)
     format, whole = kind(renderer, picture), Window.of(picture.request)
     pixels = min(renderer.most_pixels(picture.request), whole.pixels // LEAST_PIECES)
-    pieces = whole.grid(*spool.settle("piece", lambda: format.piece_size(pixels)))
-    with Draft.open(spool, format.head(), format.upgrade) as draft:
-        for made in remaining(format.make, pieces, whole.pixels, spool, renderer.sender.jobs, quiet):
+    rows, columns = spool.settle("piece", lambda: format.piece_size(pixels))
+    pieces, threads = whole.grid(rows, columns), renderer.sender.jobs
+    if rows * columns > _LARGE_PIECE_PIXELS:
+        threads = min(threads, _PIXELS_AT_ONCE // (rows * columns))
+    with Draft.open(spool, format.head(), format.from_parts) as draft:
+        for made in remaining(format.make, pieces, whole.pixels, spool, threads, quiet):
             draft.add(made)
         format.finish(draft)
     spool.publish()

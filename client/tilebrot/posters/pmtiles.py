@@ -8,6 +8,7 @@ from pmtiles.tile import Compression, TileType, zxy_to_tileid
 from pmtiles.writer import write
 
 from tilebrot import png
+from tilebrot.labels import request_document
 from tilebrot.parts import Request
 from tilebrot.posters.pyramid import TILE, Pyramid
 from tilebrot.renderer import Renderer
@@ -30,7 +31,7 @@ def _write(pyramid: Pyramid, path: Path, name: str) -> None:
             tiles = {zxy_to_tileid(zoom, tile.column, tile.row): tile for tile in pyramid.tiles(last_zoom - zoom)}
             for number in sorted(tiles):
                 archive.write_tile(number, _square(pyramid.read(tiles[number]), pyramid.picture.sample))
-        metadata = {"name": name, "format": "png", "tilebrot": png.request_document(pyramid.picture.portable)}
+        metadata = {"name": name, "format": "png", "tilebrot": request_document(pyramid.picture.portable)}
         archive.finalize(_header(pyramid, TILE << last_zoom), metadata)
 
 

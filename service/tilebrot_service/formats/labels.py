@@ -1,13 +1,10 @@
 """What a file says about itself, beside its pixels."""
 
-import json
-from functools import cache
 from typing import Any, NamedTuple
 
-REQUEST_KEYWORD = "Tilebrot"
-REQUEST_VERSION = 1
+from tilebrot.labels import REQUEST_KEYWORD, REQUEST_VERSION, request_document, srgb_profile
 
-_PROFILE_DATE = slice(24, 36)
+__all__ = ["REQUEST_KEYWORD", "REQUEST_VERSION", "Label", "srgb_profile"]
 
 
 class Label(NamedTuple):
@@ -16,19 +13,8 @@ class Label(NamedTuple):
 
     @property
     def text(self) -> str:
-        """What the file keeps under REQUEST_KEYWORD, by which it can be opened as a place."""
-        return json.dumps({"version": REQUEST_VERSION, "request": self.request}, separators=(",", ":"))
+        return request_document(self.request)
 
     @property
     def dpi(self) -> float | None:
         return self.request.get("dpi")
-
-
-@cache
-def srgb_profile() -> bytes:
-    """An ICC profile. It is given a fixed date, so that a picture has the same bytes whenever it is made."""
-    from PIL import ImageCms
-
-    profile = bytearray(ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes())
-    profile[_PROFILE_DATE] = b"".join(part.to_bytes(2) for part in (2000, 1, 1, 0, 0, 0))
-    return bytes(profile)
