@@ -47,11 +47,14 @@ class MinibrotRegion(Reply):
 class FoundMinibrot(Reply):
     period: int
     region: MinibrotRegion
+    formula: str | None = Field(None, description="If one was given, so that the answer opens as a place in its set")
+    power: int | None = Field(None, description="Likewise")
 
 
 @router.post(
     "/v1/minibrots",
     summary="Find the minibrot of lowest period in a region",
+    response_model_exclude_none=True,
     openapi_extra=json_body(MinibrotQuery, {"On the antenna": {"region": {"re": "-1.75", "im": "0", "span": "0.1"}}}),
 )
 async def find_minibrot(request: Request, response: Response) -> FoundMinibrot:
@@ -73,7 +76,8 @@ async def find_minibrot(request: Request, response: Response) -> FoundMinibrot:
     if not found:
         raise ProblemError(404, f"No minibrot of period up to {query.max_period:,} has its nucleus in the region")
     response.raw_headers += timing_headers(request.scope["started"], None)
-    return FoundMinibrot(period=found.period, region=_frame(found))
+    given = query.model_dump(include={"formula", "power"}, exclude_unset=True)
+    return FoundMinibrot(period=found.period, region=_frame(found), **given)
 
 
 def _frame(minibrot: Minibrot) -> MinibrotRegion:

@@ -41,6 +41,14 @@ def test_the_template_keeps_every_option(server):
     assert (tile == (0, 255, 0, 128)).all(axis=2).any()
 
 
+def test_a_pyramid_keeps_its_formula_and_its_stretch(server):
+    region = {"re": "-1.755", "im": "-0.03", "span": "0.1", "mirror": True, "stretch": 3, "stretchAngle": 40}
+    fields = {"formula": "burning-ship", "maxIterations": 40}
+    quarter = {"top": 0, "left": 256, "rows": 256, "columns": 256}
+    expected = as_array(server.render(region, 512, 512, window=quarter, **fields))
+    assert_same_picture(as_array(make(server, region, **fields).xyz(1, 1, 0)), expected)
+
+
 def test_tiles_of_512_show_the_same_image_in_every_protocol(server):
     made = make(server, SHALLOW, tileSize=512, maxIterations=300)
     tile = made.xyz(1, 1, 0)
