@@ -66,3 +66,51 @@ def test_auto_waits_for_a_slow_channel_beside_the_inside(renderer):
     counts, _ = renderer.run(renderer.render(job_of(region, 1, 40, Auto(), formula=Fractal("absx sqr").formula)))
     assert (counts[0, 20:] > 1000).all()
     assert (counts[0, :20] == -1).all()
+
+
+@pytest.mark.parametrize("words", [SHIP, EVERY_WORD])
+@pytest.mark.parametrize("depth", [27, 31, 35, 39, 60, 140, 1100])
+def test_spans_round_every_change_of_arithmetic(renderer, words, depth):
+    """Pairs and doubles give out near 2^-33 and 2^-40 a pixel, and their exponents near 2^-126 and 2^-1022."""
+    fractal = Fractal(words)
+    region = around(fractal.repelling_point(depth), depth, rotation=depth, stretch=1 + depth % 3, stretchAngle=20)
+    counts = fractal.assert_exact(renderer, region, 5000, values=("count", "smooth", "distance"))
+    assert len(set(counts.ravel())) > 1
+
+
+def test_by_a_minibrot_counts_are_exact_and_the_inside_is_found(renderer):
+    fractal = Fractal(SHIP)
+    nucleus, period, size = fractal.minibrot(50)
+    for scale in 5, 10**9:
+        region = {"re": nucleus[0] + size / 3, "im": nucleus[1], "span": size * scale}
+        fractal.assert_exact(renderer, region, 40 * period)
+    job = job_of(region | {"span": size / 9}, 8, 8, 2**31 - 1, formula=fractal.formula)
+    counts, summary = renderer.run(renderer.render(job._replace(views=(job.views[0]._replace(re=nucleus[0]),))))
+    assert (counts == 2**31 - 1).all()
+    assert summary.undecided_pixels == 0
+
+
+@pytest.mark.parametrize("radius", [2, 256])
+@pytest.mark.parametrize("re", ["-2", "-1.543689012692076361570855971801747986525203297651"])
+def test_a_reference_on_the_axis_of_a_fold(renderer, re, radius):
+    Fractal(SHIP, radius=radius).assert_exact(renderer, {"re": re, "im": 0, "span": "1e-40"}, 999, pixels=30)
+
+
+def test_a_fold_after_the_power_that_runs_through_a_deep_view(renderer):
+    """Re z^2 is 0 at the centre's first step."""
+    region = {"re": "0.75", "im": "0.75", "span": "1e-30"}
+    Fractal("sqr absx").assert_exact(renderer, region, 99, pixels=30, values=("distance",))
+
+
+@pytest.mark.parametrize("depth", [30, 200])
+def test_deep_julia_sets(renderer, depth):
+    fractal = Fractal("absx sqr,negy sqr", ("-1.1", "0.3"))
+    counts = fractal.assert_exact(renderer, around(fractal.repelling_point(depth), depth), 3000, pixels=20)
+    assert len(set(counts.ravel())) > 1
+
+
+@pytest.mark.parametrize("depth", [10, 70])
+def test_the_greatest_stretch(renderer, depth):
+    fractal = Fractal(SHIP)
+    region = around(fractal.repelling_point(depth + 16), depth, stretch=2048, stretchAngle=33)
+    fractal.assert_exact(renderer, region, 2000, (40, 300), 20, ("count", "smooth", "distance"))

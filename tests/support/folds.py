@@ -101,6 +101,25 @@ class Fractal:
             if point is not None and 16 < self.escape(point + mpq(1, 2**40), 200, bits)[0] < 200:
                 return point
 
+    def minibrot(self, depth):
+        """The nucleus, period and rough size of one that lies about 2^-depth from a repelling point."""
+        start, bits, cycle = self.repelling_point(depth), 12 * depth, len(self.steps)
+        for turn in range(200):
+            point = start + np.array([mpq(math.cos(turn)), mpq(math.sin(turn))]) / 2**depth
+            count = self.escape(point, 50 * depth, bits)[0]
+            period = (count - 4 - turn % 5) // cycle * cycle
+
+            def returned(point, laps=1, period=period):
+                return self.value_after(point, laps * period - 1, bits)
+
+            if (nucleus := solve(returned, point, bits)) is not None and max(abs(nucleus - start)) < 16 * 2.0**-depth:
+                # The size is the move after which a second lap differs much from the first.
+                for octave in range(3 * depth, depth, -1):
+                    first, second = (returned(nucleus + mpq(1, 2**octave), laps) for laps in (1, 2))
+                    if max(abs(second - first)) > max(abs(first)) / 4:
+                        return nucleus, period, mpq(4, 2**octave)
+        raise AssertionError("no minibrot was found")
+
     def assert_exact(self, renderer, region, limit, shape=(9, 14), pixels=8, values=("count", "smooth")):
         """Checks pixels whose counts survive a move of 1/100 pixel, and returns the picture of counts."""
         grid = Grid.of(region, *shape)

@@ -19,10 +19,11 @@ from numpy.typing import NDArray
 from tilebrot_gpu.deep.orbit import WIDEST
 from tilebrot_gpu.deep.stored import Reference
 from tilebrot_gpu.errors import DeviceError
+from tilebrot_gpu.formulas.evaluate import evaluate
 from tilebrot_gpu.job import Formula
 from tilebrot_gpu.structs import Struct
 
-EDGE = Struct("perturbed_scene.h", "Edge").dtype
+EDGE = Struct("differences.h", "Edge").dtype
 EDGE_WIDTH = 2.0**-18  # a view that straddles the radius from further off has pixels far larger than any rounding
 LONGEST_ESCAPE = 64  # steps from the last point that a skip may pass to the end of the orbit
 GUARD_BITS = 192  # the slowest channel magnifies a Julia constant's rounding by 2 ** 93
@@ -37,10 +38,14 @@ class UnmeasuredEdgesError(DeviceError):
 
 
 def find_edges(tables: Mapping[str, NDArray[Any]], radius: float) -> NDArray[np.intp]:
-    points = tables["points"][:-1]
+    points = tables["parts"] if "parts" in tables else tables["points"][:-1]
     only_in_escape = tables["peak"][0] < radius * (1 - 2 * EDGE_WIDTH)
     first = max(len(points) - LONGEST_ESCAPE, 0) if only_in_escape else 0
-    sizes = np.abs(points["z"][first:]) * (np.abs(points["octave"][first:]) < WIDEST)
+    points = points[first:]
+    if "parts" in tables:
+        sizes = np.hypot(*np.ldexp(points["mantissa"][:, :2], points["exponent"][:, :2].clip(-WIDEST, WIDEST)).T)
+    else:
+        sizes = np.abs(points["z"]) * (np.abs(points["octave"]) < WIDEST)
     return first + np.flatnonzero(np.abs(sizes / radius - 1) < EDGE_WIDTH)
 
 
@@ -67,12 +72,14 @@ class Margins:
         point = mpc(self.reference.re, self.reference.im, exact.precision)
         constant = mpc(*julia, exact.precision) if julia else point
         margins = []
-        for z, indices in zip((point, mpc(0)) if julia else (mpc(0),), edges, strict=True):
+        starts = [(point, 0)] * bool(julia) + [(mpc(0), phase) for phase in range(len(program.steps))]
+        for (z, phase), indices in zip(starts, edges, strict=True):
             records, index = np.zeros(len(indices), EDGE), 0
             for place, edge in enumerate(indices.tolist()):
                 while index < edge:
-                    power = exact.square(z) if program.power == 2 else exact.pow(z, program.power)
-                    z, index = exact.add(power, constant), index + 1
+                    with exact.copy():
+                        z = evaluate(program.steps[(phase + index) % len(program.steps)], z) + constant
+                    index += 1
                     yield
                 exponent, mantissa = exact.frexp(exact.sub(exact.norm(z), mpq(repr(radius)) ** 2))
                 records[place] = float(mantissa), exponent - 1, edge

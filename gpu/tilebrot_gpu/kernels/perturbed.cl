@@ -81,51 +81,20 @@ KERNEL_BODY void iterate_block(global Piece *piece, global ulong *memory, global
                                global const Skip *skips, global const Edge *edges, Reference reference,
                                int block_column, int block_row)
 {
+    Block block;
+    if (!open_block(&block, piece, memory, block_column, block_row)) return;
     global const Grid *grid = &piece->grid;
-    int width = grid->columns, left = block_column * BLOCK_COLUMNS, top = block_row * BLOCK_ROWS;
-    if (left >= width || top >= grid->rows) return;
-    ints columns = left + lane_numbers() % BLOCK_COLUMNS, rows = top + lane_numbers() / BLOCK_COLUMNS;
-    ints present = (columns < width) & (rows < (int)grid->rows);
-    const ints samples = present ? rows * width + columns : top * width + left;
-    global Outcome *outcomes = place_of(Outcome, memory, piece->slice.outcomes);
-    global Slope *slopes = place_of(Slope, memory, piece->slice.slopes);
-    global SavedSwarm *saved = place_of(SavedSwarm, memory, piece->slice.states);
-    saved += block_row * ((width + BLOCK_COLUMNS - 1) / BLOCK_COLUMNS) + block_column;
-
-    if (piece->slice.resumed) {
-        bool pending = false;
-        UNROLLED for (int lane = 0; lane < LANES; lane++)
-            pending |= outcomes[lane_of(int, samples, lane)].count == UNFINISHED;
-        if (!pending) return;
-    }
-    const Scene scene = scene_of(grid, columns, rows, points, skips, edges, reference);
+    global SavedSwarm *saved = place_of(SavedSwarm, memory, piece->slice.states) + block.number;
+    const Scene scene = scene_of(grid, block.columns, block.rows, points, skips, edges, reference);
     Swarm swarm;
     if (piece->slice.resumed) swarm = *saved;
-    else begin(&swarm, &scene, present);
+    else begin(&swarm, &scene, block.present);
 
     const uints executed_before = swarm.executed;
-    uint limit = piece->slice.limit + !JULIA;
-    run(&swarm, &scene, limit, piece->slice.steps);
-
-    // A skip may carry a sample past the limit and to its escape, which is held back until the limit is raised.
-    const ints escaped = (swarm.index == ESCAPED) & (swarm.taken < limit), fresh = swarm.index != HANDED_ON;
-    const ints decided = escaped | (swarm.index == TRAPPED) | !fresh;
-    const uints counts = escaped ? swarm.taken - !JULIA : decided ? (uints)INSIDE : UNFINISHED;
+    run(&swarm, &scene, piece->slice.limit + !JULIA, piece->slice.steps);
     const Finish result = finish_escape(&scene, grid, swarm.delta, swarm.derivative, swarm.exponent, swarm.taken);
-    UNROLLED for (int lane = 0; lane < LANES; lane++) {
-        if (!lane_of(int, fresh, lane)) continue;
-        int sample = lane_of(int, samples, lane);
-        outcomes[sample] = (Outcome){lane_of(uint, counts, lane), lane_of(float, result.fraction, lane)};
-        if (DERIVATIVE)
-            slopes[sample] = (Slope){lane_of(float, result.log_distance, lane), lane_of(int, result.normal, lane)};
-    }
-    uint unfinished = total((!decided) & 1), running = total((!decided) & (swarm.taken < limit) & 1);
-    uint longest = greatest(decided ? 0 : WIDE(as_int)(swarm.executed));
-    report(piece, unfinished, running, total(WIDE(as_int)(swarm.executed - executed_before)), longest);
-    if (unfinished) {
-        swarm.index = decided ? HANDED_ON : swarm.index;
-        *saved = swarm;
-    }
+    const uints taken = sub_sat(swarm.taken, (uints)!JULIA);
+    if (close_block(&block, piece, &swarm.index, taken, result, swarm.executed, executed_before)) *saved = swarm;
 }
 
 kernel void iterate(global Piece *pieces, global ulong *memory, global const Point *points, global const Skip *skips,

@@ -3,10 +3,9 @@
 // A sample drops out when it escapes, or when it is rebased: then it waits at the start of the orbit for a later pass.
 // The lanes share their index and their exponent, so choosing a skip and aligning exponents is scalar work.
 #pragma once
+#include "deep_block.h"
 #include "perturbed_interior.h"
 #include "perturbed_track.h"
-
-#define HANDED_ON (-3) // in place of an index
 
 // A work-item's samples between passes, and between launches.
 typedef struct {
@@ -62,7 +61,6 @@ INLINE bool plain_steps(Swarm *swarm, const Scene *scene, Pass *pass)
     Track *track = &now.track;
     *track = in_units(*track, 0);
     const Offset offset = offset_in(scene->offset, 0);
-    const coarse near_escape = rounded(scene->escape_norm) * (1 - 0x1p-20f);
     int stop = track->index + min(now.stop - track->index, (int)(now.most_steps - now.steps));
 
     global const Point *point = scene->points + track->index;
@@ -76,7 +74,7 @@ INLINE bool plain_steps(Swarm *swarm, const Scene *scene, Pass *pass)
 
         Place to = plain_place(complex_spread(point[1].z), delta);
         mask faint = coarse_norm(to.delta) < power_of_two(2 * PLAIN_FLOOR), lost = astray(to);
-        bool eventful = some(now.lanes & (faint | lost | !(coarse_norm(complex_rounded(to.z)) < near_escape)));
+        bool eventful = some(now.lanes & (faint | lost | near_escape(to.z, scene->escape_norm)));
         if (eventful && some(now.lanes & faint)) break;
 
         track->delta = delta;

@@ -1,13 +1,8 @@
 // What stays fixed while a work-item of the perturbed loop runs: the reference, and where its samples lie from that.
 #pragma once
+#include "differences.h"
 #include "piece.h"
 #include "skip.h"
-
-// A point so near the escape radius that its rounding could hide on which side a sample lies; see deep/edges.py.
-typedef struct {
-    real1 margin; // (|Z|^2 - radius^2) / 2 there, in units of 2^exponent
-    int exponent, index;
-} Edge;
 
 // The points are those of the orbit of 0 and then, for a Julia set, those of the orbit that samples start on.
 typedef struct {
@@ -18,9 +13,7 @@ typedef struct {
     float nucleus;            // log2 of the distance to the point for which a periodic orbit would end on 0
 } Reference;
 
-#define LOG_SKIP_MOVE (-13) // in pixels, so that the skips of a spell stay within 1/100
-#define LOG_NEAREST 7.0f    // in pixels: nearer the reference than this, errors get no more room
-#define STEPS_A_SPELL 64    // tolerances change, and launches end, only when the clock comes to a multiple of this
+#define STEPS_A_SPELL 64 // tolerances change, and launches end, only when the clock comes to a multiple of this
 
 typedef struct {
     global const Point *points;
@@ -41,14 +34,6 @@ INLINE Complex offsets_of(global const Grid *grid, ints columns, ints rows)
     return offset;
 }
 
-// log2 of about how many times as long as wide a pixel is.
-INLINE float log_oblongness(global const Grid *grid)
-{
-    coarse1 right = fabs(rounded1(grid->right[0])) + fabs(rounded1(grid->right[1]));
-    coarse1 down = fabs(rounded1(grid->down[0])) + fabs(rounded1(grid->down[1]));
-    return fmax(rough_log2(as_int((float)fmax(right, down))) - rough_log2(as_int(grid->pixel)), 0.0f);
-}
-
 INLINE Scene scene_of(global const Grid *grid, ints columns, ints rows, global const Point *points,
                       global const Skip *skips, global const Edge *edges, Reference reference)
 {
@@ -60,12 +45,7 @@ INLINE Scene scene_of(global const Grid *grid, ints columns, ints rows, global c
         spread(grid->escape_norm),
     };
 
-    // A relative error e in delta is a move of e times the distance to the reference or, after a rebase at the end of
-    // a periodic orbit, to its nucleus. That is never further off than a reference may be, unless all is inside.
-    float log_pixel = rough_log2(as_int((float)scene.offset.pixel)) + exponent;
-    float to_reference = exponent + LOG_OFFSET - log_pixel;
-    float to_nucleus = clamp(reference.nucleus - log_pixel, LOG_NEAREST, FARTHEST + log_oblongness(grid));
-    scene.error = LOG_SKIP_MOVE - fmax(to_reference, to_nucleus);
+    scene.error = LOG_SKIP_MOVE - log_lever(grid, exponent + LOG_OFFSET, reference.nucleus);
     scene.headroom = headroom_of(sqrt((float)rounded1(grid->escape_norm)), reference.peak);
     return scene;
 }
@@ -81,16 +61,4 @@ INLINE Tolerance tolerance_after(const Scene *scene, uint steps)
 INLINE int end_from(const Scene *scene, int index)
 {
     return JULIA && index > scene->reference.home_end ? scene->reference.end : scene->reference.home_end;
-}
-
-// The edge at this index, or null.
-INLINE global const Edge *edge_at(const Scene *scene, int index)
-{
-    int low = 0, high = scene->reference.edges;
-    while (high - low > 1) {
-        int middle = low + (high - low) / 2;
-        if (scene->edges[middle].index <= index) low = middle;
-        else high = middle;
-    }
-    return high && scene->edges[low].index == index ? scene->edges + low : 0;
 }

@@ -7,13 +7,8 @@
 #include "finish.h"
 #include "perturbed_scene.h"
 
-// In place of an index.
-#define ESCAPED (-1) // then `delta` is the last z within the radius, with no exponent
-#define TRAPPED (-2)
-
 // A delta above 2^this needs no exponent. Lanes measure theirs as floats, even in doubles.
 #define PLAIN_FLOOR (PAIRS || LANES > 1 ? -50 : -480)
-#define DOUBTFUL_EXCESS 0x1p-40f // of |z|^2 over radius^2, as a share of it: a smaller one may have the wrong sign
 
 // Samples at one index of the orbit.
 typedef struct {
@@ -61,67 +56,26 @@ INLINE Complex plain_z(Place place) { return complex_scaled(place.z, power_of_tw
 
 INLINE int largest_size(mask lanes, Complex a) { return greatest(to_ints(lanes) ? size_of(complex_rounded(a)) : 0); }
 
-// The lanes to rebase. For those that stay, |z| is at most 3 |Z| and |z|^(POWER - 1) about half of Z's at least. So one
-// exponent suits all their powers, and no step shrinks a pixel much more than it does its delta.
-INLINE mask astray(Place place)
-{
-    coarse z = coarse_norm(complex_rounded(place.z)), reference = coarse_norm(complex_rounded(place.reference));
-    coarse delta = coarse_norm(place.delta);
-    mask near = (delta < z) & (delta < 4 * reference);
-    return POWER == 2 ? !near : !(near & (z > reference * ((POWER - 1) / (POWER + 0.5f))));
-}
+INLINE mask astray(Place place) { return is_astray(place.reference, place.delta, place.z); }
 
 INLINE Track rebased(const Track *track, Place place)
 {
     return (Track){place.z, in_units(*track, place.exponent).derivative, place.exponent, 0};
 }
 
-// The same as |z| >= radius, with nothing large in the sum.
-INLINE mask beyond_edge(const Scene *scene, const Track *track, global const Edge *edge)
-{
-    real margin = scaled(spread(edge->margin), power_of_two(min(edge->exponent - track->exponent, 60)));
-    Complex delta = track->delta, reference = value_at(scene->points + track->index, 0);
-    Complex midway = complex_scaled_plus(delta, power_of_two(min(track->exponent, 60) - 1), reference);
-    return !below(product_plus(midway.x, delta.x, product_plus(midway.y, delta.y, margin)), exactly(0));
-}
-
 // Those of the lanes that have escaped, now that the track has come to z.
 INLINE mask outside(const Scene *scene, const Track *track, mask lanes, Complex z)
 {
-    coarse excess = rounded(difference(norm(z), scene->escape_norm));
-    mask beyond = !(excess < 0);
-    if (scene->reference.edges) {
-        mask doubtful = lanes & (fabs(excess) < rounded(scene->escape_norm) * DOUBTFUL_EXCESS);
-        global const Edge *edge = some(doubtful) ? edge_at(scene, track->index) : 0;
-        if (edge) beyond = doubtful ? beyond_edge(scene, track, edge) : beyond;
-    }
-    return lanes & beyond;
-}
-
-// (z^POWER - Z^POWER) / (z - Z), with no difference taken, by squaring as in `raised`.
-INLINE Complex secant(Place place)
-{
-    Complex quotient, of_z = place.z, of_reference = place.reference;
-    UNROLLED for (int bit = 3; bit >= 0; bit--) {
-        if (POWER >> bit < 2) continue;
-        Complex both = complex_sum(of_z, of_reference);
-        quotient = POWER >> bit < 4 ? both : complex_product(quotient, both);
-        of_z = complex_product(of_z, of_z);
-        of_reference = complex_product(of_reference, of_reference);
-        if (POWER >> bit & 1) {
-            quotient = complex_product_plus(quotient, place.z, of_reference);
-            of_z = complex_product(of_z, place.z);
-            of_reference = complex_product(of_reference, place.reference);
-        }
-    }
-    return quotient;
+    Edges edges = {scene->edges, scene->reference.edges};
+    Complex reference = value_at(scene->points + track->index, 0);
+    return lanes & beyond_radius(edges, track->index, scene->escape_norm, reference, track->delta, track->exponent, z);
 }
 
 // The same as `secant`, with no exponents. The first form does not wait for z.
 INLINE Complex plain_secant(Place place, Complex delta)
 {
     if (POWER == 2) return complex_scaled_plus(place.reference, 2, delta);
-    return secant(place);
+    return secant(place.z, place.reference, POWER);
 }
 
 INLINE Place plain_place(Complex reference, Complex delta)
@@ -141,7 +95,7 @@ typedef struct {
 INLINE Opening opening_of(const Scene *scene, const Track *track, mask lanes, Tolerance tolerance)
 {
     Place from = starting_place(scene, track);
-    Complex v = complex_product(secant(from), track->delta);
+    Complex v = complex_product(secant(from.z, from.reference, POWER), track->delta);
     int size = largest_size(lanes, v);
     float log_size = rough_log2(size) + (track->exponent + (POWER - 1) * from.exponent);
     global const Skip *skip = longest_skip(scene->skips, scene->points + track->index, log_size, tolerance);

@@ -3,7 +3,6 @@
 from functools import lru_cache
 from typing import NamedTuple
 
-from tilebrot_gpu.errors import RefusedError
 from tilebrot_gpu.formulas.program import MANDELBROT, Program
 from tilebrot_gpu.job import Formula
 
@@ -21,8 +20,6 @@ class Variant(NamedTuple):
 @lru_cache(maxsize=256)
 def variant_of(formula: Formula, perturbed: bool, derivative: bool) -> Variant:
     program, julia, radius = formula
-    if perturbed and not program.plain:
-        raise RefusedError("formula", "has no kernel for deep views; only z^power + c has")
     # A turn's factor is rounded, so it may shrink z a little.
     least_next = radius ** min(program.degrees) * (1 if program.plain else 0.999)
     may_return = (radius if julia is None else abs(complex(*map(float, julia)))) > least_next - radius

@@ -17,6 +17,7 @@ from tilebrot_gpu.sources import KERNELS
 from tilebrot_gpu.worker import compiler
 from tilebrot_gpu.worker.clock import Clock
 from tilebrot_gpu.worker.direct_loop import DirectLoop
+from tilebrot_gpu.worker.folded_loop import FoldedLoop
 from tilebrot_gpu.worker.loop import Hardware, Loop
 from tilebrot_gpu.worker.perturbed_loop import PerturbedLoop
 
@@ -52,25 +53,24 @@ class Engine:
         return self._source(file, **macros).build()
 
     def has_compiled(self, variant: Variant) -> bool:
-        return os.access(self._loop_for(variant)[1].kept, os.R_OK)
+        return all(os.access(source.kept, os.R_OK) for source in self._loop_for(variant)[1])
 
     def build_loop(self, variant: Variant, apart: bool = False) -> LoopKernel:
         """With `apart`, any compiling is done by another process, so that other threads can go on."""
-        loop, source = self._loop_for(variant)
+        loop, sources = self._loop_for(variant)
+        program, *loop.helpers = (source.build(apart) for source in sources)
         steps_a_cycle = self.hardware.vector_width / 2 or 4
         rate = self.device.compute_units * max(self.device.clock_mhz, 1000) * 1e6 * steps_a_cycle / loop.cost
-        return LoopKernel(loop, cl.Kernel(source.build(apart), "iterate"), rate)
+        return LoopKernel(loop, cl.Kernel(program, "iterate"), rate)
 
-    def _loop_for(self, variant: Variant) -> tuple[Loop, compiler.Source]:
-        loop = (PerturbedLoop if variant.perturbed else DirectLoop)(variant, self.hardware)
-        return loop, self._source(
-            KERNELS / loop.source,
-            JULIA=variant.julia,
-            DERIVATIVE=variant.derivative,
-            PAIRS=self.hardware.pairs,
-            **macros_of(variant.program),
-            **loop.macros,
-        )
+    def _loop_for(self, variant: Variant) -> tuple[Loop, list[compiler.Source]]:
+        """With its own source first, and then those of its helpers, which all variants of a formula share."""
+        kind = DirectLoop if not variant.perturbed else PerturbedLoop if variant.program.plain else FoldedLoop
+        loop, shared = kind(variant, self.hardware), {"PAIRS": self.hardware.pairs, **macros_of(variant.program)}
+        own = {"JULIA": variant.julia, "DERIVATIVE": variant.derivative, **loop.macros}
+        scalar = {"JULIA": False, "DERIVATIVE": True, "LANES": 1}
+        files = [(loop.source, own), *((name, scalar) for name in loop.helper_sources)]
+        return loop, [self._source(KERNELS / name, **macros, **shared) for name, macros in files]
 
     def _source(self, file: Path, **macros: int | str) -> compiler.Source:
         return compiler.Source(self.context, file, {"ON_CPU": self.device.vectorized, **macros}, self._cache_dir)

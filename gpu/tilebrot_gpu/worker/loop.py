@@ -1,4 +1,4 @@
-"""What the worker needs to know of an iteration loop, direct or perturbed."""
+"""What the worker needs to know of an iteration loop, direct or deep."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
@@ -26,6 +26,8 @@ class Loop(ABC):
     block: tuple[int, int]  # the columns and rows of samples that one work-item takes
     state_bytes: int  # to resume one sample: a multiple of 8
     cost: float  # a first guess at a step's time, against the plain direct loop's; launches correct it
+    helper_sources: Sequence[str] = ()  # files with kernels that prepare its arguments
+    helpers: Sequence[cl.Program] = ()  # those, once they are compiled
 
     @abstractmethod
     def __init__(self, variant: Variant, hardware: Hardware) -> None: ...
