@@ -1,16 +1,13 @@
 """The kernels for orbits and tables, run in the tests' own process."""
 
 import functools
-import os
 import tempfile
-from unittest import mock
 
 from tilebrot_gpu.deep import device as orbit_device
 from tilebrot_gpu.devices import drivers
 
 
 @functools.cache
-@mock.patch.dict(os.environ)  # or other tests' servers would inherit the driver's settings
 def _opened(device, cache_dir):
     drivers.use(device.library, _scratch().name)
     from tilebrot_gpu.deep.launching import OrbitDevice

@@ -3,7 +3,7 @@
 An orbit's files have one name and these endings:
 
     record      how far it has come, and what it offers
-    steps       its values so far, while it can still grow
+    steps       its values so far, if it may have to grow later
     ID.tables   for the devices; never changed, so a longer orbit gets another
     lock        held by the process that works on it
 """
@@ -12,9 +12,10 @@ import hashlib
 import os
 import pickle
 import secrets
+import threading
 from collections import defaultdict
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -26,12 +27,14 @@ from tilebrot_gpu.deep.need import Family, Need, Offer
 from tilebrot_gpu.version import renderer_version
 
 MOST_ORBITS = 256  # so that looking through them stays quick
+KEPT_ORBITS = 192  # of those, when there are more; evicting many at once spares most orbits the search
+CHECKSUM_BYTES = 4
 
 
 @dataclass(slots=True)
 class Record:
     name: str
-    growth: Growth
+    growth: Growth  # as far as the file of steps goes
     checksum: int = 0  # of the steps
     goal: int = 0  # of whoever holds the lock
     charge: int = 0  # the bytes that they have reserved
@@ -57,13 +60,21 @@ class _Usage:
 
 
 class Folder:
-    """Hold `mutex` round every call but `save`."""
+    """Hold `mutex()` round every call but `file` and `crowded_out`."""
 
     def __init__(self, path: Path, budget: int) -> None:
         self.path, self.budget = path, budget
-        self.mutex = FileLock(path / ".lock", poll_interval=0.001)  # which also makes the folder
+        self._threads = threading.Lock()
+        self._processes = FileLock(path / ".lock", poll_interval=0.001, thread_local=False)  # which makes the folder
         self._version = renderer_version()
         self._seeds: dict[str, Need] = {}
+        self._sizes: dict[str, int] = {}  # of files, when they were last seen
+        self._held: dict[str, tuple[Record, BaseFileLock]] = {}  # the orbits that this process works on
+
+    @contextmanager
+    def mutex(self) -> Iterator[None]:
+        with self._threads, self._processes:
+            yield
 
     def file(self, name: str, ending: str) -> Path:
         return self.path / f"{name}.{ending}"
@@ -73,7 +84,7 @@ class Folder:
 
     def within_range(self, need: Need) -> Iterator[Record]:
         prefix = self._prefix(need.family)
-        names = {file.name.partition(".")[0] for file in os.scandir(self.path)}
+        names = {file.partition(".")[0] for file in os.listdir(self.path)}  # noqa: PTH208, which is slower
         self._seeds = {name: seed for name, seed in self._seeds.items() if name in names}
         for name in names:
             if not name.startswith(prefix) or (name in self._seeds and not need.within_range_of(self._seeds[name])):
@@ -84,58 +95,102 @@ class Folder:
                     yield record
 
     def save(self, record: Record) -> None:
+        """In place, since some file systems take a millisecond to replace a file."""
         content = pickle.dumps(record)
-        draft = self.file(record.name, "draft")
-        draft.write_bytes(crc32(content).to_bytes(4) + content)
-        draft.replace(self.file(record.name, "record"))
+        with open(self.file(record.name, "record"), "r+b", opener=_creating) as file:
+            file.write(_checksum(content) + content)
+            file.truncate()
 
-    def lock(self, name: str) -> BaseFileLock | None:
-        """The orbit's lock, now held, unless someone else works on it."""
-        lock = FileLock(self.file(name, "lock"), thread_local=False)  # work goes from thread to thread
+    def take(self, record: Record) -> bool:
+        """Locks the orbit, unless someone else works on it."""
+        if lock := record.name not in self._held and self._lock(record.name):
+            try:
+                self.save(record)
+            except OSError:
+                _unlock(lock)
+                raise
+            self._held[record.name] = record, lock
+        return bool(lock)
+
+    def put_back(self, record: Record) -> None:
         try:
-            lock.acquire(blocking=False)
-        except Timeout:
-            return None
-        return lock
-
-    def unlock(self, lock: BaseFileLock) -> None:
-        lock.release()
-        remove(Path(lock.lock_file))
+            self.save(record)
+        finally:
+            _unlock(self._held.pop(record.name)[1])
 
     def busy(self, name: str) -> bool:
+        if name in self._held:
+            return True
         if not self.file(name, "lock").exists():
             return False
-        if lock := self.lock(name):  # left by a process that died
-            self.unlock(lock)
+        if lock := self._lock(name):  # left by a process that died
+            _unlock(lock)
         return not lock
+
+    def crowded_out(self, record: Record, charge: int) -> bool:
+        """Whether `reserve` is sure to fail, by this process's own orbits."""
+        return not self._fits(charge, [other.charge for other, _ in list(self._held.values()) if other is not record])
 
     def reserve(self, record: Record, charge: int) -> bool:
         """Evicts the least recently used orbits until this one may take up `charge` bytes.
 
         False means that it must wait for larger ones to finish. Smaller ones will likewise wait for it.
         """
+        idle, charges = self._others(record)
+        if not self._fits(charge, charges):
+            return False
+        self._evict(idle, self.budget - charge - sum(charges))
+        record.charge = charge
+        self.save(record)
+        return True
+
+    def trim(self, record: Record) -> None:
+        """For a small orbit, which reserved nothing: evicts others, if its files have overfilled the folder."""
+        sizes = {}
+        for file in os.scandir(self.path):
+            with suppress(FileNotFoundError):
+                known = file.name.endswith((".tables", ".record")) and file.name.partition(".")[0] not in self._held
+                sizes[file.name] = (known and self._sizes.get(file.name)) or file.stat().st_size
+        self._sizes = sizes
+        if sum(sizes.values()) > self.budget or sum(name.endswith(".record") for name in sizes) > MOST_ORBITS:
+            idle, charges = self._others(record)
+            own = sum(size for name, size in sizes.items() if name.startswith(record.name))
+            self._evict(idle, self.budget - own - sum(charges))
+
+    def _fits(self, charge: int, others: list[int]) -> bool:
+        return charge + sum(other for other in others if other >= charge) <= self.budget
+
+    def _others(self, record: Record) -> tuple[list[_Usage], list[int]]:
+        """The files of the orbits that nobody works on, and the bytes that each of the rest may come to."""
         orbits: defaultdict[str, _Usage] = defaultdict(_Usage)
         for file in os.scandir(self.path):
             name = file.name.partition(".")[0]
             if name and name != record.name:
                 orbits[name].add(file)
-        charges = []
-        for name, usage in list(orbits.items()):
+        idle, charges = [], []
+        for name, usage in orbits.items():
             if usage.locked and self.busy(name):
-                other = self._read(name)
+                other = self._held[name][0] if name in self._held else self._read(name)
                 charges.append(max(usage.size, other.charge if other else 0))
-                del orbits[name]
-        if charge + sum(other for other in charges if other >= charge) > self.budget:
-            return False
-        room = self.budget - charge - sum(charges)
-        for rank, usage in enumerate(sorted(orbits.values(), key=lambda usage: -usage.last_used), 1):
+            else:
+                idle.append(usage)
+        return idle, charges
+
+    def _evict(self, idle: list[_Usage], room: int) -> None:
+        kept = KEPT_ORBITS if len(idle) >= MOST_ORBITS else len(idle)
+        for rank, usage in enumerate(sorted(idle, key=lambda usage: -usage.last_used)):
             room -= usage.size
-            if room < 0 or rank >= MOST_ORBITS:
+            if room < 0 or rank >= kept:
                 for path in usage.paths:
                     remove(Path(path))
-        record.charge = charge
-        self.save(record)
-        return True
+
+    def _lock(self, name: str) -> BaseFileLock | None:
+        lock = FileLock(self.file(name, "lock"), thread_local=False)  # work goes from thread to thread
+        try:
+            lock.acquire(blocking=False)
+        except Timeout:
+            return None
+        return lock
 
     def _prefix(self, family: Family) -> str:
         return hashlib.sha256(f"{self._version} {family}".encode()).hexdigest()[:16]
@@ -146,12 +201,26 @@ class Folder:
             content = self.file(name, "record").read_bytes()
         except FileNotFoundError:
             return None
-        if len(content) <= 4 or crc32(content[4:]).to_bytes(4) != content[:4]:
+        if _checksum(content[CHECKSUM_BYTES:]) != content[:CHECKSUM_BYTES]:
             return None
         with suppress(Exception):  # another version's
-            record: Record = pickle.loads(content[4:])
+            record: Record = pickle.loads(content[CHECKSUM_BYTES:])
             return record
         return None
+
+
+def _checksum(content: bytes) -> bytes:
+    checksum: int = crc32(content)
+    return checksum.to_bytes(CHECKSUM_BYTES)
+
+
+def _creating(path: str, flags: int) -> int:
+    return os.open(path, flags | os.O_CREAT, 0o666)
+
+
+def _unlock(lock: BaseFileLock) -> None:
+    lock.release()
+    remove(Path(lock.lock_file))
 
 
 def remove(file: Path) -> None:

@@ -5,7 +5,7 @@ it has fallen into a cycle, if that holds the whole view. Either way, rebasing t
 rounding of its distance to the nucleus, so that distance may be `farthest` at most.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 from tilebrot_gpu.deep.need import Need, Offer
@@ -29,6 +29,10 @@ class Growth:
         farthest = seed.range - ROUNDING
         endings = Endings(min(seed.near, farthest), farthest, seed.radius + ROUNDING)
         return cls(seed, Tracer.start(seed.family, seed.center, seed.finest, endings))
+
+    def copy(self) -> Self:
+        tracer = replace(self.tracer, derivatives=self.tracer.derivatives.copy(), course=self.tracer.course.copy())
+        return replace(self, tracer=tracer)
 
     @property
     def ending(self) -> Ending:

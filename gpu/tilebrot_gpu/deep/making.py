@@ -5,37 +5,49 @@ import os
 import secrets
 import time
 from contextlib import suppress
-from functools import cache, cached_property
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from gmpy2 import mpc
 from isal.isal_zlib import crc32
 from numpy.typing import NDArray
 
 from tilebrot_gpu.deep.folder import Folder, Record, remove
 from tilebrot_gpu.deep.growth import Growth
-from tilebrot_gpu.deep.need import Need, Offer
+from tilebrot_gpu.deep.need import Family, Need, Offer
 from tilebrot_gpu.deep.orbit import Orbit, Waiting, Work
 from tilebrot_gpu.deep.skips import build_skips, skip_bytes
 from tilebrot_gpu.deep.stored import LostReferenceError, StoredOrbit, save_tables
 from tilebrot_gpu.deep.tracer import new_values
 from tilebrot_gpu.errors import RefusedError
+from tilebrot_gpu.formulas.program import MANDELBROT
 from tilebrot_gpu.job import MAX_ITERATIONS
 
 PATIENCE = 4  # an unfinished orbit more than this many times as long as we need is left alone
 SAVE_SECONDS = 0.25
-RESERVED_STEPS = 2**18  # the budget is charged ahead by this, or by an eighth of the orbit if that is more
+SMALL_SHARE = 256  # an orbit within one such part of the budget reserves nothing, and so waits for no other
+RESERVED_STEPS = 2**19  # a larger one charges the budget ahead by this, or by a quarter of itself if that is more
+REHEARSED_STEPS = 4
 SPARE_BYTES = 2**16  # for an orbit's record, and the head of its tables
 
 _folder = cache(Folder)
+
+
+def rehearse() -> None:
+    """Makes a tiny orbit, since a thread's first launch of each kernel takes longer than most orbits do."""
+    growth = Growth.start(Need(Family(MANDELBROT), mpc(0.3), 0, 0, REHEARSED_STEPS))
+    values = new_values(MANDELBROT, REHEARSED_STEPS + 2)
+    growth.advance(values, REHEARSED_STEPS)
+    list(build_skips(Orbit(values[: growth.steps + 2], growth.bounded, False, 2)))
 
 
 def obtain(path: Path, budget: int, need: Need) -> Work[Offer]:
     folder = _folder(path, budget)
     lost: set[StoredOrbit] = set()
     while True:
-        with folder.mutex:
+        with folder.mutex():
             records = list(folder.within_range(need))
             for record in records:
                 if record.offer and record.offer.orbit in lost:
@@ -43,11 +55,10 @@ def obtain(path: Path, budget: int, need: Need) -> Work[Offer]:
             offers = [record.offer for record in records if record.offer and record.offer.serves(need)]
             if not offers:
                 record = _worth_sharing(folder, records, need) or folder.new(need)
-                if lock := folder.lock(record.name):
-                    # An orbit at least doubles, so that creeping limits do not rebuild its tables time and again.
-                    doubled = min(2 * record.offer.orbit.steps, MAX_ITERATIONS) if record.offer else 0
-                    record.goal, record.charge = max(need.iterations, doubled), 0
-                    folder.save(record)
+                # An orbit at least doubles, so that creeping limits do not rebuild its tables time and again.
+                doubled = min(2 * record.offer.orbit.steps, MAX_ITERATIONS) if record.offer else 0
+                record.goal, record.charge = max(need.iterations, doubled), 0
+                taken = folder.take(record)
         if offers:
             offer = min(offers, key=lambda offer: (need.farthest_from(offer.seed), offer.orbit.steps))
             try:
@@ -56,16 +67,10 @@ def obtain(path: Path, budget: int, need: Need) -> Work[Offer]:
                 return offer
             except (LostReferenceError, FileNotFoundError):
                 lost.add(offer.orbit)
-        elif lock:
-            try:
-                offer = yield from _Maker(folder, record, need.iterations).make()
-            finally:
-                with folder.mutex:
-                    folder.unlock(lock)
-            if offer.serves(need):
-                return offer
-        else:
+        elif not taken:
             yield Waiting(record.growth.progress(need.iterations))
+        elif (offer := (yield from _Maker(folder, record, need.iterations).make())).serves(need):
+            return offer
 
 
 def _worth_sharing(folder: Folder, records: list[Record], need: Need) -> Record | None:
@@ -81,47 +86,45 @@ def _worth_sharing(folder: Folder, records: list[Record], need: Need) -> Record 
 
 
 class _Maker:
-    """Takes an orbit, whose lock is held, from wherever it was left to its tables."""
+    """Takes an orbit, which the folder has locked for it, from wherever it was left to its tables."""
 
     def __init__(self, folder: Folder, record: Record, iterations: int) -> None:
         self._folder, self._record, self._iterations = folder, record, iterations
+        self._growth = record.growth.copy()
         self._path = folder.file(record.name, "steps")
         family = record.growth.seed.family
         self._program = family.program
         self._values = new_values(family.program, 1)
         self._value_bytes = self._values.nbytes
-        self._written = 0  # values in the file
-        # Jobs under way may still need the tables of its shorter self.
-        earlier_tables = folder.path.glob(f"{record.name}.*.tables") if record.growth.steps > 0 else ()
-        self._fixed_bytes = SPARE_BYTES + sum(file.stat().st_size for file in earlier_tables)
-        self._share = folder.budget // (len(family.program.steps) + (family.julia is not None))  # of a job's orbits
-
-    @cached_property
-    def _most_steps(self) -> int:
-        return bisect.bisect(range(MAX_ITERATIONS + 1), self._share, key=self._charge) - 1
+        self._fixed_bytes = SPARE_BYTES
+        self._share = folder.budget // (len(family.program.steps) + (family.julia is not None))  # among a job's orbits
 
     def make(self) -> Work[Offer]:
         folder, record = self._folder, self._record
-        self._rewind()
         try:
-            yield from self._grow()
-            growth = record.growth
-            tables = yield from self._tables()
-        except BaseException:  # such as being closed
-            self._save()
-            raise
-        target = folder.file(record.name, f"{secrets.token_hex(4)}.tables")
-        orbit = StoredOrbit(str(target), save_tables(target, tables), growth.steps, growth.ending)
-        record.offer = growth.offer(orbit)
-        if growth.ending == "capped":
-            self._save()
-        else:
-            folder.save(record)
-            remove(self._path)
-        return record.offer
+            self._rewind()
+            try:
+                yield from self._grow()
+                tables = yield from self._tables()
+            except BaseException:  # such as being closed
+                self._keep_values()
+                raise
+            growth, target = self._growth, folder.file(record.name, f"{secrets.token_hex(4)}.tables")
+            orbit = StoredOrbit(str(target), save_tables(target, tables), growth.steps, growth.ending)
+            if growth.ending == "capped":
+                self._keep_values()
+            elif record.growth.steps >= 0:
+                remove(self._path)
+            record.growth, record.offer = growth, growth.offer(orbit)
+            return record.offer
+        finally:
+            with folder.mutex():
+                folder.put_back(record)
+                if not record.charge:
+                    folder.trim(record)
 
     def _tables(self) -> Work[dict[str, NDArray[Any]]]:
-        growth = self._record.growth
+        growth = self._growth
         peak = np.array([growth.peak])
         if not self._program.plain:
             return {"parts": self._values[: growth.steps + 1], "peak": peak}
@@ -133,67 +136,88 @@ class _Maker:
     def _rewind(self) -> None:
         """Back to the values that the record vouches for, or to the start if they are damaged."""
         record = self._record
+        if record.offer:  # jobs under way may still need the tables of its shorter self
+            self._fixed_bytes += sum(file.stat().st_size for file in self._folder.path.glob(f"{record.name}.*.tables"))
         if record.growth.steps >= 0:
             self._values = new_values(self._program, record.growth.steps + 2)
-            content = self._values[:-1].reshape(-1).view(np.uint8).data
+            content = _bytes_of(self._values[:-1])
             with suppress(FileNotFoundError), self._path.open("rb") as file:
                 if file.readinto(content) == len(content) and crc32(content) == record.checksum:
-                    self._written = record.growth.steps + 1
                     return
             record.growth, record.checksum = Growth.start(record.growth.seed), 0
+            self._growth = record.growth.copy()
 
-    def _save(self) -> None:
-        """So that any process can go on from here."""
-        self._write_values()
-        self._folder.save(self._record)
-
-    def _write_values(self) -> None:
-        record = self._record
-        if fresh := self._values[self._written : record.growth.steps + 1].reshape(-1).view(np.uint8).data:
+    def _keep_values(self) -> None:
+        """Once the record is saved too, any process can go on from here."""
+        record, written = self._record, self._record.growth.steps + 1
+        if fresh := _bytes_of(self._values[written : self._growth.steps + 1]):
             with self._path.open("ab") as file:
-                file.truncate(self._written * self._value_bytes)
+                file.truncate(written * self._value_bytes)
                 file.write(fresh)
-            record.checksum, self._written = crc32(fresh, record.checksum), record.growth.steps + 1
+            record.growth, record.checksum = self._growth.copy(), crc32(fresh, record.checksum)
 
     def _grow(self) -> Work[None]:
-        record, growth = self._record, self._record.growth
-        goal = record.goal if self._charge(record.goal) <= self._share else max(self._iterations, self._most_steps)
-        reserved, saved = -1, time.monotonic()
+        growth, goal = self._growth, self._record.goal
+        if goal > self._iterations:
+            goal = max(self._iterations, min(goal, self._steps_within(self._share)))
+        reserved, save_due = -1, time.monotonic() + SAVE_SECONDS
         while growth.ending == "capped" and growth.steps < goal:
-            yield growth.progress(goal)
             if growth.steps >= reserved:
-                ahead = max(min(RESERVED_STEPS, self._share // self._value_bytes // 64), growth.steps // 8)
-                reserved = min(growth.steps + ahead, goal)
-                if self._charge(reserved) > self._share:
-                    reserved = self._most_steps
-                reserved = max(reserved, growth.steps + 1, 1)
-                self._write_values()  # since reserving saves the record
+                reserved = min(self._next_reservation(), goal)
                 yield from self._reserve(reserved)
-                self._make_room(reserved + 2)
+                if reserved + 2 > len(self._values):
+                    self._make_room(min(max(reserved, 2 * growth.steps), goal) + 2)
             growth.advance(self._values, reserved)
-            if time.monotonic() > saved + SAVE_SECONDS:
-                self._save()
-                saved = time.monotonic()
+            yield growth.progress(goal)
+            if time.monotonic() > save_due:
+                self._keep_values()
+                with self._folder.mutex():
+                    self._folder.save(self._record)
+                save_due = time.monotonic() + SAVE_SECONDS
         yield from self._reserve(growth.steps)
 
+    def _next_reservation(self) -> int:
+        steps = self._growth.steps
+        if (small := self._steps_within(self._folder.budget // SMALL_SHARE)) > max(steps, 0):
+            return small
+        most = self._steps_within(self._share)
+        return max(min(steps + max(min(RESERVED_STEPS, most // 16), steps // 4), most), steps + 1, 1)
+
     def _make_room(self, count: int) -> None:
-        if count > len(self._values):
-            kept, self._values = self._values[: self._record.growth.steps + 1], new_values(self._program, count)
-            self._values[: len(kept)].view(np.uint8)[:] = kept.view(np.uint8)
+        kept, self._values = self._values[: self._growth.steps + 1], new_values(self._program, count)
+        _bytes_of(self._values[: len(kept)])[:] = _bytes_of(kept)
 
     def _charge(self, steps: int) -> int:
-        """The values lie in memory, in the file of steps and in the tables; skips in memory and in the tables."""
-        return self._fixed_bytes + 3 * steps * self._value_bytes + 2 * skip_bytes(steps) * self._program.plain
+        return self._fixed_bytes + _cost(steps, self._value_bytes, self._program.plain)
+
+    def _steps_within(self, charge: int) -> int:
+        return _most_steps(charge - self._fixed_bytes, self._value_bytes, self._program.plain)
 
     def _reserve(self, steps: int) -> Work[None]:
-        if self._charge(steps) > self._share:
+        folder, record, charge = self._folder, self._record, self._charge(steps)
+        if charge > self._share:
             raise RefusedError(
                 "maxIterations",
-                f"this view needs a reference orbit too long for the {self._folder.budget:,} bytes that the service "
-                f"has for orbits (TILEBROT_ORBIT_BYTES); {max(self._most_steps, 0):,} iterations would fit",
+                f"this view needs a reference orbit too long for the {folder.budget:,} bytes that the service has for "
+                f"orbits (TILEBROT_ORBIT_BYTES); {max(self._steps_within(self._share), 0):,} iterations would fit",
             )
-        while self._charge(steps) > self._record.charge:
-            with self._folder.mutex:
-                if self._folder.reserve(self._record, self._charge(steps)):
-                    return
-            yield Waiting(self._record.growth.progress(self._iterations))
+        while charge > max(record.charge, folder.budget // SMALL_SHARE):
+            if not folder.crowded_out(record, charge):
+                with folder.mutex():
+                    if folder.reserve(record, charge):
+                        return
+            yield Waiting(self._growth.progress(self._iterations))
+
+
+def _cost(steps: int, value_bytes: int, skips: bool) -> int:
+    """Values lie in memory, in the file of steps and in the tables. Skips lie in memory and in the tables."""
+    return 3 * steps * value_bytes + 2 * skip_bytes(steps) * skips
+
+
+@lru_cache(maxsize=64)
+def _most_steps(charge: int, value_bytes: int, skips: bool) -> int:
+    return bisect.bisect(range(MAX_ITERATIONS + 1), charge, key=lambda steps: _cost(steps, value_bytes, skips)) - 1
+
+
+def _bytes_of(values: NDArray[np.void]) -> memoryview:
+    return values.reshape(-1).view(np.uint8).data

@@ -46,7 +46,7 @@ INLINE double8 from_next_lane(double8 lanes, double8 next_block)
 INLINE Carries settle(double8 high, double8 low, Carries later, local Limb *to, Limbs limbs)
 {
     double8 column = low + from_next_lane(high, later.high), carry = fma(column, limbs.step, ROUNDER) - ROUNDER;
-    vstore8(fma(carry, -limbs.base, column) + from_next_lane(carry, later.carry), 0, to);
+    *(local double8 *)to = fma(carry, -limbs.base, column) + from_next_lane(carry, later.carry);
     return (Carries){high, carry};
 }
 
@@ -108,7 +108,12 @@ INLINE void add(Register z, Register c, Limbs limbs)
 
 INLINE void copy_signed(local Limb *to, local const Limb *from, int sign, Limbs limbs)
 {
-    for (int first = 0; first < limbs.count; first += BLOCK) vstore8(vload8(0, from + first) * sign, 0, to + first);
+    for (int first = 0; first < limbs.count; first += BLOCK) *(local double8 *)(to + first) = vload8(0, from + first) * sign;
+}
+
+INLINE double head_of(local const Limb *limb, Limbs limbs)
+{
+    return fma(fma(fma(limb[3], limbs.step, limb[2]), limbs.step, limb[1]), limbs.step, limb[0]);
 }
 
 // The first limb that is not 0 outweighs all the rest, so the sign is the true one.
@@ -116,8 +121,7 @@ INLINE Part leading(local const Limb *number, Limbs limbs)
 {
     int first = 0;
     while (true) {
-        local const Limb *limb = number + first;
-        double head = fma(fma(fma(limb[3], limbs.step, limb[2]), limbs.step, limb[1]), limbs.step, limb[0]);
+        double head = head_of(number + first, limbs);
         if (fabs(head) > limbs.step / 2 || first + 4 >= limbs.count) return part_from(as_long(head), -first * limbs.bits);
         first++;
     }

@@ -80,8 +80,8 @@ INLINE int limbs_for(int bits, const Rules *rules)
 }
 
 // Takes note of z. Returns the limbs for its step, or 0 if the stretch ends here.
-INLINE int look_at(Register z, int degree, Limbs limbs, Value *value, Watch *watch, const Rules *rules,
-                   global void *values, global Derivatives *trail)
+KERNEL_BODY int look_at(Register z, int degree, Limbs limbs, Value *value, Watch *watch, const Rules *rules,
+                        global void *values, global Derivatives *trail)
 {
     Part x = leading(z.x, limbs), y = leading(z.y, limbs);
     *value = value_of(x, y, watch, rules);
@@ -103,12 +103,6 @@ INLINE Limbs resized(Register z, Limbs limbs, int count)
     return limbs;
 }
 
-KERNEL_BODY int look_at_any(Register z, int degree, Limbs limbs, Value *value, Watch *watch, const Rules *rules,
-                            global void *values, global Derivatives *trail)
-{
-    return look_at(z, degree, limbs, value, watch, rules, values, trail);
-}
-
 KERNEL_BODY void derive(const Value *value, global const Instruction *step, global const Part *folds, Watch *watch,
                         const Rules *rules)
 {
@@ -124,7 +118,7 @@ INLINE void trace_any(const Rules *rules, global const Instruction *program, Wat
     for (int index = 0, effort = 0; index < rules->count && effort < rules->effort; index++) {
         global Part *folds = (global Part *)values + index * rules->width + 2;
         Value value;
-        int count = from_leader(LEADER ? look_at_any(z, step->operand, limbs, &value, watch, rules, values, trail) : 0, limbs);
+        int count = from_leader(LEADER ? look_at(z, step->operand, limbs, &value, watch, rules, values, trail) : 0, limbs);
         if (count == 0) break;
         limbs = resized(z, limbs, count);
         effort += limbs.count * limbs.count;
@@ -135,24 +129,7 @@ INLINE void trace_any(const Rules *rules, global const Instruction *program, Wat
 }
 
 #if VECTOR_LIMBS
-// z^2 + c with nothing to interpret, and all that is followed in registers. A GPU gains too little from that.
-KERNEL_BODY void trace_squares(Rules rules, Watch *kept, global void *values, global Derivatives *trail,
-                               local Limb *memory, Limbs limbs)
-{
-    Register z = register_at(memory, 0, &rules), c = register_at(memory, CONSTANT, &rules);
-    Watch watch = *kept;
-    rules.plain = rules.conformal = true, rules.power = 2, rules.width = 0;
-    for (int effort = 0; watch.course.count < rules.count && effort < rules.effort;) {
-        Value value;
-        int count = look_at(z, 2, limbs, &value, &watch, &rules, values, trail);
-        if (count == 0) break;
-        limbs = resized(z, limbs, count);
-        effort += limbs.count * limbs.count;
-        square(z, c, true, limbs);
-        derive_power(value, &watch, &rules);
-    }
-    *kept = watch;
-}
+#include "trace_squares.h"
 #endif
 
 // `numbers` holds the limbs of z and then those of c. It stops before a value that is too large, or needs more bits.
@@ -176,7 +153,7 @@ void trace_body(Rules rules, global const Instruction *program, global long *num
     Limbs limbs = limbs_of(rules.limbs, rules.limb_bits, workspace);
     Watch watch = watch_from(derivatives, course);
 #if VECTOR_LIMBS
-    if (rules.plain && rules.power == 2) trace_squares(rules, &watch, values, trail, memory, limbs);
+    if (rules.plain && rules.power == 2 && !rules.keeps_trail) trace_squares(&rules, &watch, values, memory, limbs);
     else
 #endif
         trace_any(&rules, program, &watch, values, trail, memory, limbs);
@@ -187,9 +164,9 @@ void trace_body(Rules rules, global const Instruction *program, global long *num
 
 kernel void trace(global const Rules *rules, global const Instruction *program, global long *numbers,
                   global Derivatives *derivatives, global Course *course, global Part *values,
-                  global Derivatives *trail, local Limb *memory, local long2 *workspace)
+                  global Derivatives *trail, local long8 *memory, local long2 *workspace)
 {
-    trace_body(*rules, program, numbers, derivatives, course, values, trail, memory, (local long *)workspace);
+    trace_body(*rules, program, numbers, derivatives, course, values, trail, (local Limb *)memory, (local long *)workspace);
 }
 
 KERNEL_BODY void follow_body(Rules rules, global const Instruction *program, global const Part *given, Watch *watch,

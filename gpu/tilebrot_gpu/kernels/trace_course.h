@@ -180,6 +180,15 @@ INLINE bool ends_at(Value value, int degree, Watch *watch, const Rules *rules)
     return course->ending != CAPPED;
 }
 
+INLINE void rescale_jacobian(Watch *watch, Complex by_x, Complex by_y, int exponent, const Rules *rules)
+{
+    coarse largest = rules->plain ? larger_part(by_x) : fmax(larger_part(by_x), larger_part(by_y));
+    int octave = octave_of_coarse(largest);
+    watch->by_x = complex_scaled(by_x, power_of_two(-octave));
+    if (!rules->plain) watch->by_y = complex_scaled(by_y, power_of_two(-octave));
+    watch->exponent = largest == 0 ? TINIEST : within_range(exponent + octave);
+}
+
 // Takes the derivative after a step, to which a step of the Mandelbrot kind still has to add that of c.
 INLINE void set_jacobian(Watch *watch, Complex by_x, Complex by_y, int exponent, const Rules *rules)
 {
@@ -190,11 +199,7 @@ INLINE void set_jacobian(Watch *watch, Complex by_x, Complex by_y, int exponent,
         if (!rules->plain) by_y = complex_scaled_plus(by_y, shrink, (Complex){exactly(0), one});
         exponent = max(exponent, 0);
     }
-    coarse largest = rules->plain ? larger_part(by_x) : fmax(larger_part(by_x), larger_part(by_y));
-    int octave = octave_of_coarse(largest);
-    watch->by_x = complex_scaled(by_x, power_of_two(-octave));
-    if (!rules->plain) watch->by_y = complex_scaled(by_y, power_of_two(-octave));
-    watch->exponent = largest == 0 ? TINIEST : within_range(exponent + octave);
+    rescale_jacobian(watch, by_x, by_y, exponent, rules);
 }
 
 INLINE void derive_power(Value value, Watch *watch, const Rules *rules)

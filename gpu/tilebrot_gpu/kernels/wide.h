@@ -1,4 +1,4 @@
-// Single numbers for the kernels that make orbits and tables, where LANES is 1.
+// Lone numbers for the kernels that make orbits and tables, where LANES is 1.
 //
 // What those kernels store is shared between devices, so it is always in doubles, even where they compute in pairs.
 #pragma once

@@ -14,6 +14,7 @@ from functools import partial
 import numpy as np
 
 from tilebrot_gpu.deep import device as orbit_device
+from tilebrot_gpu.deep import making
 from tilebrot_gpu.deep.launching import OrbitDevice
 from tilebrot_gpu.deep.orbit import Waiting, Work
 from tilebrot_gpu.devices.discovery import Device
@@ -99,7 +100,7 @@ class OrbitWorker:
             self._changed.wait(self._paused[0][0] - now if self._paused else None)
 
     def _take_turns(self) -> None:
-        orbit_device.orbit_device().finish()  # makes this thread's queue and kernels
+        making.rehearse()
         job, progress = None, None
         while True:
             with self._changed:
