@@ -1,29 +1,40 @@
 """Times deep views: cold, with no orbit kept, and warm, with the orbit kept but no pixels.
 
-    python -m benchmarks.deep [--url URL] [--size 1920x1080] [--value smooth] [--json] [PLACE ...]
+    python -m benchmarks.deep [--url URL] [--release FOLDER] [--size 1920x1080] [--value smooth] [--json] [PLACE ...]
 
-The places are in deep.toml. With no URL it starts a service whose cache folder is empty. With one, a first render is
-cold only if that service has no orbit for the place. Kernels are compiled beforehand, at other places.
+The places are in deep.toml. It starts a service, and empties its folder of orbits before each cold render. With a URL
+there is one cold render, which is cold only if that service has no orbit for the place. Kernels are compiled
+beforehand, at other places. All times are medians.
 """
 
 import argparse
 import contextlib
 import json
+import os
 import re
 import statistics
-import tempfile
+import sys
 import time
 import tomllib
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import httpx
 
-from benchmarks.harness import print_table, tilebrot
+from benchmarks.harness import print_table, served, tilebrot
+from tilebrot_service.settings import load_settings
 
 PLACES: dict[str, dict[str, Any]] = tomllib.loads(Path(__file__).with_suffix(".toml").read_text())
-PEERS = {"gpu": ("FractalShark", "1920x1080"), "cpu": ("Imagina", "640x360")}
+PEERS_SIZES = {"gpu": "1920x1080", "cpu": "640x360"}
 ELSEWHERE = {"re": "0.7", "im": "0.7", "span": "1e-30"}
+SLOW_MS = 1000  # a cold render that takes longer is not repeated
+PHASES = {"orbitMs": "Orbit and tables", "kernelMs": "Pixels"}
+
+
+class Service(NamedTuple):
+    client: httpx.Client
+    cache_dir: Path | None
 
 
 class Timing(NamedTuple):
@@ -46,44 +57,66 @@ def render(client: httpx.Client, request: dict[str, Any]) -> Timing:
     return Timing(total, float(orbit), float(headers["x-kernel-ms"]), int(headers["x-max-iterations"]))
 
 
-def measure(client: httpx.Client, name: str, size: str, value: str, repeats: int) -> dict[str, Any]:
+def measure(service: Service, name: str, size: str, value: str, repeats: int) -> dict[str, Any]:
     columns, rows = map(int, size.split("x"))
     fields = {field: setting for field, setting in PLACES[name].items() if field != "peers"}
     request = fields | {"descriptor": {"rows": rows, "columns": columns}, "value": value, "format": "raw"}
-    render(client, request | {"region": ELSEWHERE})
-    cold = render(client, request)
-    warm = [render(client, request) for _ in range(repeats)]
+    render(service.client, request | {"region": ELSEWHERE})
+    cold: list[Timing] = []
+    while not cold or (service.cache_dir and len(cold) < repeats and cold[0].total_ms < SLOW_MS):
+        for file in service.cache_dir.glob("orbits/[!.]*") if service.cache_dir else ():
+            file.unlink()
+        cold.append(render(service.client, request))
+    warm = [render(service.client, request) for _ in range(repeats)]
     return {
-        "place": name,
-        "limit": cold.limit,
-        "coldMs": cold.total_ms,
-        "orbitMs": cold.orbit_ms,
+        "limit": cold[0].limit,
+        "coldMs": statistics.median(each.total_ms for each in cold),
+        "orbitMs": statistics.median(each.orbit_ms for each in cold),
         "warmMs": statistics.median(each.total_ms for each in warm),
         "kernelMs": statistics.median(each.kernel_ms for each in warm),
     }
 
 
-def print_results(results: list[dict[str, Any]], kind: str, size: str) -> None:
-    peer, peer_size = PEERS[kind]
-    rows, speedups = [], []
+def peers_times(name: str, kind: str, size: str) -> dict[str, float]:
+    seconds = PLACES[name].get("peers", {}).get(kind) if size == PEERS_SIZES[kind] else None
+    return {"kernelMs": 1e3 * seconds[0], "orbitMs": 1e3 * seconds[1]} if seconds else {}
+
+
+def print_results(results: list[dict[str, Any]], size: str) -> None:
+    others = [other for other in ("peer", "release") if any(result.get(other) for result in results)]
+    rows = []
     for result in results:
-        times = (f"{result[key]:,.1f}" for key in ("coldMs", "orbitMs", "warmMs", "kernelMs"))
-        theirs = PLACES[result["place"]].get("peers", {}).get(kind) if size == peer_size else None
-        if theirs:
-            speedups.append(1e3 * theirs[0] / result["kernelMs"])
-        beside = (f"{1e3 * sum(theirs):,.0f}", f"{1e3 * theirs[0]:,.0f}") if theirs else ("", "")
-        rows.append((result["place"], f"{result['limit']:,}", *times, *beside))
-    heads = "Limit", "Cold, ms", "of it orbit", "Warm, ms", "of it device", f"{peer} cold", f"{peer} pixels"
-    print_table((size, *heads), rows)
-    if speedups:
-        mean = statistics.geometric_mean(speedups)
-        print(f"Device time is {mean:.1f} times as fast as {peer}'s recorded times, as a geometric mean.\n")
+        times = [result["coldMs"], result["warmMs"]]
+        times += [side.get(phase) for phase in PHASES for side in (result, *(result[other] for other in others))]
+        rows.append((result["place"], f"{result['limit']:,}", *("" if ms is None else f"{ms:,.1f}" for ms in times)))
+    heads = [head for title in PHASES.values() for head in (title, *(f"the {other}'s" for other in others))]
+    print_table((f"{size}, ms", "Limit", "Cold", "Warm", *heads), rows)
+    for phase, title in PHASES.items():
+        for other in others:
+            ratios = [result[other][phase] / result[phase] for result in results if result[other] and result[phase]]
+            mean = statistics.geometric_mean(ratios)
+            print(f"{title}: {mean:.1f} times as fast as the {other}'s, as a geometric mean of {len(ratios)} places.")
+
+
+@contextlib.contextmanager
+def service_at(url: str | None, release: Path | None = None) -> Iterator[Service]:
+    """With no URL it starts one: from that checkout of a release, or else from this one."""
+    cache_dir = None if url else load_settings().cache_dir / ("benchmark-release" if release else "benchmark")
+    with contextlib.ExitStack() as stack:
+        if release:
+            command = [sys.executable, "-m", "service", "serve", "--processes", "1"]
+            settings = {"TILEBROT_CACHE_DIR": str(cache_dir), "TILEBROT_LOG_LEVEL": "warning"}
+            settings["PYTHONPATH"] = os.pathsep.join([str(release.absolute()), *sys.path])  # for its child processes
+            url = stack.enter_context(served(command, "/health", os.environ | settings, release))
+        url = url or stack.enter_context(tilebrot(processes=1, cache_dir=cache_dir)).url
+        yield Service(stack.enter_context(httpx.Client(base_url=url, timeout=600, trust_env=False)), cache_dir)
 
 
 def main(arguments: list[str] | None = None) -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("places", nargs="*", metavar="PLACE", help=f"all by default: {', '.join(PLACES)}")
     parser.add_argument("--url")
+    parser.add_argument("--release", type=Path, metavar="FOLDER", help="a checkout of version 0.1, to time beside it")
     parser.add_argument("--size", help="columns x rows; by default, what the peer was timed at on this kind of device")
     parser.add_argument("--value", default="count", choices=("count", "smooth", "distance", "color"))
     parser.add_argument("--repeats", type=int, default=3)
@@ -93,22 +126,26 @@ def main(arguments: list[str] | None = None) -> None:
         parser.error(f"no such place: {', '.join(sorted(unknown))}")
 
     with contextlib.ExitStack() as stack:
-        url = options.url
-        if not url:
-            url = stack.enter_context(
-                tilebrot(processes=1, cache_dir=stack.enter_context(tempfile.TemporaryDirectory()))
-            ).url
-        client = stack.enter_context(httpx.Client(base_url=url, timeout=600, trust_env=False))
-        listing = client.get("/v1/devices").raise_for_status().json()
+        service = stack.enter_context(service_at(options.url))
+        release = options.release and stack.enter_context(service_at(None, options.release))
+        listing = service.client.get("/v1/devices").raise_for_status().json()
         device = next(device for device in listing["devices"] if device["key"] == listing["best"])
         kind = "cpu" if device["type"] == "cpu" else "gpu"
-        size = options.size or PEERS[kind][1]
-        results = [measure(client, name, size, options.value, options.repeats) for name in options.places or PLACES]
+        size = options.size or PEERS_SIZES[kind]
+        results = [
+            {
+                "place": name,
+                **measure(service, name, size, options.value, options.repeats),
+                "peer": peers_times(name, kind, size),
+                "release": measure(release, name, size, options.value, options.repeats) if release else {},
+            }
+            for name in options.places or PLACES
+        ]
     if options.json:
         print(json.dumps({"device": device["name"], "size": size, "value": options.value, "places": results}, indent=2))
     else:
         print(f"{device['name']}, {options.value}\n")
-        print_results(results, kind, size)
+        print_results(results, size)
 
 
 if __name__ == "__main__":

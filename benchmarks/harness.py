@@ -49,10 +49,20 @@ def tilebrot(**settings: object) -> Iterator[Server]:
 @contextlib.contextmanager
 def uvicorn(module: str, workers: int, ready_path: str, environment: dict[str, str] | None = None) -> Iterator[str]:
     """The URL of one of this folder's plain FastAPI apps."""
+    options = ["--app-dir", str(HERE), "--workers", str(workers), "--log-level", "warning"]
+    with served([sys.executable, "-m", "uvicorn", f"{module}:app", *options], ready_path, environment) as url:
+        time.sleep(workers / 4)  # the first to answer is not the last to start
+        yield url
+
+
+@contextlib.contextmanager
+def served(
+    command: Sequence[str], ready_path: str, environment: dict[str, str] | None = None, folder: Path | None = None
+) -> Iterator[str]:
+    """The URL of a server that takes `--port`."""
     with socket.create_server(("127.0.0.1", 0)) as spare:
         port = spare.getsockname()[1]
-    options = ["--app-dir", str(HERE), "--port", str(port), "--workers", str(workers), "--log-level", "warning"]
-    process = subprocess.Popen([sys.executable, "-m", "uvicorn", f"{module}:app", *options], env=environment)
+    process = subprocess.Popen([*command, "--port", str(port)], env=environment, cwd=folder)
     try:
         url = f"http://127.0.0.1:{port}"
         while process.poll() is None:
@@ -61,8 +71,7 @@ def uvicorn(module: str, workers: int, ready_path: str, environment: dict[str, s
                 break
             time.sleep(0.1)
         else:
-            raise SystemExit(f"{module} stopped as it started, with status {process.returncode}")
-        time.sleep(workers / 4)  # the first to answer is not the last to start
+            raise SystemExit(f"{' '.join(command)} stopped as it started, with status {process.returncode}")
         yield url
     finally:
         process.terminate()
