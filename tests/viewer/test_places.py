@@ -3,6 +3,7 @@
 import io
 import json
 from fractions import Fraction
+from pathlib import Path
 
 import pytest
 from PIL import Image
@@ -11,6 +12,23 @@ from playwright.sync_api import expect
 from tests.viewer.browser import QUICK
 
 LONG = {"re": "1." + "1234567890" * 31 + "1", "im": "-1.5", "span": "1.5e-300"}
+STORED = Path(__file__).parents[1] / "stored/v1"
+
+
+def test_the_first_releases_link_and_kept_bookmarks_open_unchanged(calm, server):
+    link, bookmarks = (
+        (STORED / "link.txt").read_text().strip().partition("#")[2],
+        (STORED / "bookmarks.json").read_text(),
+    )
+    calm.page.add_init_script(f"localStorage.setItem('tilebrot-bookmarks', {json.dumps(bookmarks)})")
+    calm.hold("render")  # thumbnails
+    calm.hold("tiles/**")
+    calm.page.goto(f"{server.url}/#{link}")
+    calm.panel("Places")
+    assert calm.page.url.endswith(f"#{link}")
+    for bookmark in reversed(json.loads(bookmarks)["bookmarks"]):
+        calm.page.get_by_text(bookmark["name"], exact=True).click()
+        calm.until(lambda wanted=bookmark["link"]: calm.page.url.endswith(f"#{wanted}"))
 
 
 def test_back_and_forward_restore_the_view_and_its_settings(calm, server):
@@ -220,6 +238,17 @@ def test_a_palette_from_a_file_is_edited_whole_and_kept(calm, server):
     with calm.moving():
         calm.press("Flag")
     assert calm.link["palette"].split(",") == [*colors, "ffffff"]
+
+
+def test_a_library_of_palettes_is_listed_but_not_kept(calm, server):
+    gradients = [f"Red{n} {{\ngradient:\nindex=0 color={n}\nindex=200 color=65280\n}}\n" for n in range(9)]
+    calm.hold("tiles/**")
+    calm.open(server.url, **QUICK).drop("many.ugr", "".join(gradients).encode())
+    reds = calm.page.locator(".swatch", has_text="Red")
+    expect(reds).to_have_count(9)
+    calm.press("Add a colour")
+    calm.page.reload()
+    expect(reds).to_have_text(["Red0"])
 
 
 def test_each_file_button_reads_its_own_kind_first(calm, server):

@@ -14,6 +14,7 @@ test("a refusal names things as the panels do, and drops advice for programs", (
     about("formula", "'absZ' is no word; did you mean absx?"),
     "The formula: 'absZ' is no word; did you mean absx?",
   );
+  assert.equal(about("descriptor", "its rows, columns and matrices make 9 pixels"), "The size is 9 pixels.");
   const late = new Refusal(504, { detail: "The deadline of 9 s passed; ask for a lower maxIterations" });
   assert.equal(late.message, "The deadline of 9 s passed; ask for a lower iteration limit.");
   const failed = new Refusal(500, { detail: "The service failed. Its log has the cause, under this X-Request-Id" });

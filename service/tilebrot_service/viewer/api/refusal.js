@@ -32,13 +32,20 @@ const LABELS = {
 /** Advice that only the writer of a program can take. */
 const FOR_PROGRAMS = /\bcurl\b|\/v1\/|\bX-[A-Z]|\bTILEBROT_|\bRetry-After\b|\bmaxPeriod\b/;
 
+/** @type {[RegExp, string][]} */
+const PHRASES = [
+  [/\bthe body\b/i, "the file"],
+  [/^its rows, columns and matrices make/, "is"],
+  [/ with any border/, ""],
+  [/, so ask for it in parts/, ", but the Poster command has no such limit"],
+];
+
 /** @param {string} text */
 function plainly(text) {
   const [cause, ...advice] = text.split(/; |\. (?=[A-Z])/);
-  return [cause, ...advice.filter((clause) => !FOR_PROGRAMS.test(clause))]
-    .join("; ")
-    .replace(/\bthe body\b/i, "the file")
-    .replace(/(?<!['\w])[a-z]+[A-Z]\w+/g, (name) => LABELS[name]?.replace(/^the /, "") ?? name);
+  const kept = [cause, ...advice.filter((clause) => !FOR_PROGRAMS.test(clause))].join("; ");
+  const reworded = PHRASES.reduce((words, [phrase, ours]) => words.replace(phrase, ours), kept);
+  return reworded.replace(/(?<!['\w])[a-z]+[A-Z]\w+/g, (name) => LABELS[name]?.replace(/^the /, "") ?? name);
 }
 
 /** @param {{field: string, detail: string}} error */
@@ -49,9 +56,10 @@ function aboutField({ field, detail }) {
       .split(".")
       .at(-1) ?? "";
   const label = LABELS[name] ?? `the ${name}`;
+  const text = plainly(detail);
   // A detail either goes on from the field's name or is a sentence of its own.
-  if (/^(must|is|has|needs|may|cannot|does)\b/.test(detail)) return `${label || "the file"} ${plainly(detail)}`;
-  return label ? `${label}: ${plainly(detail)}` : plainly(detail);
+  if (/^(must|is|has|needs|takes|may|cannot|does)\b/.test(text)) return `${label || "the file"} ${text}`;
+  return label && !/^(a|the) /.test(text) ? `${label}: ${text}` : text;
 }
 
 /** @param {string} text */

@@ -1,8 +1,10 @@
+import { Observable } from "../observable.js";
 import { hasColors, isColor, mergePalettes, readOwnPalettes, writeOwnPalettes } from "../places/own-palettes.js";
-import { find, make, removeButton } from "../ui/dom.js";
+import { find } from "../ui/dom.js";
 import { notify } from "../ui/notices.js";
 import { mountPaletteEditor } from "./palette-editor.js";
 import { Shelf } from "./shelf.js";
+import { mountSwatches } from "./swatches.js";
 import { openPanel } from "./tabs.js";
 
 /** @import { Palette } from "../api/calls.js" */
@@ -11,20 +13,23 @@ import { openPanel } from "./tabs.js";
 /** A built-in palette is a fine gradient, and an edit of it starts from this many of its colours. */
 const SAMPLED_COLORS = 8;
 const OWN_NAME = "Mine";
+/** A file with more is a library to look through. Its palettes last for the visit, unless they are edited. */
+const MOST_KEPT_OF_A_FILE = 8;
 
 /** @param {string[]} colors */
 const sample = (colors) =>
   Array.from({ length: SAMPLED_COLORS }, (_, index) => colors[Math.floor((index * colors.length) / SAMPLED_COLORS)]);
 
 /**
- * Swatches of the built-in palettes and the user's own, and the editor that makes more.
+ * The user's own palettes: those that are edited, typed or opened.
  * @param {Explorer} explorer
- * @returns {(palettes: Palette[]) => void} keeps the palettes of a file, and uses the first
+ * @returns {(palettes: Palette[]) => void} offers the palettes of a file, and uses the first
  */
 export function mountPalettes(explorer) {
   const shelf = new Shelf({ what: "palettes", read: readOwnPalettes, write: writeOwnPalettes });
   /** @type {string[]} The colours in the editor, which may be ahead of the settings. */
   let editing = [];
+  const library = new Observable(/** @type {Palette[]} */ ([]));
   const showInEditor = mountPaletteEditor(edited);
 
   /** @param {Palette[]} palettes */
@@ -36,10 +41,11 @@ export function mountPalettes(explorer) {
    */
   function edited(colors) {
     const before = editing;
+    const { name = OWN_NAME } = library.value.find((palette) => hasColors(palette, before)) ?? {};
     editing = colors;
     shelf.edit((old) => {
       const changed = old.map((palette) => (hasColors(palette, before) ? { ...palette, colors } : palette));
-      return mergePalettes(changed, [{ name: OWN_NAME, colors }]);
+      return mergePalettes(changed, [{ name, colors }]);
     });
     explorer.adjust({ palette: String(colors) });
   }
@@ -48,28 +54,6 @@ export function mountPalettes(explorer) {
   function remove(palette) {
     if (!shelf.edit((old) => old.filter((other) => !hasColors(other, palette.colors)))) return;
     notify(`Removed “${palette.name}”.`, { label: "Undo", run: () => keep([palette]) });
-  }
-
-  /**
-   * @param {Palette} palette
-   * @param {string} value of the `palette` setting, or empty for the default
-   */
-  function makeSwatch({ name, colors, description = name, colorBlindSafe }, value) {
-    const strip = make("span", {});
-    strip.style.backgroundImage = `linear-gradient(90deg, ${[...colors, colors[0]].map((color) => `#${color}`)})`;
-    const title = colorBlindSafe ? `${description}. Suits colour-blind eyes` : description;
-    const onclick = () => explorer.change({ palette: value || undefined });
-    const className = colorBlindSafe ? "swatch safe" : "swatch";
-    return make("button", { type: "button", className, title, value, onclick }, strip, make("b", {}, name));
-  }
-
-  async function markChosen() {
-    const builtin = await explorer.palettes;
-    const { palette = "" } = explorer.settings.value;
-    for (const swatch of find("swatches", HTMLElement).querySelectorAll("button")) {
-      if (swatch.matches(".swatch"))
-        swatch.ariaPressed = String(swatch.value === (palette === builtin.default ? "" : palette));
-    }
   }
 
   /** @type {string | undefined | null} */
@@ -82,24 +66,14 @@ export function mountPalettes(explorer) {
     const isBuiltin = String(colors) !== palette;
     editing = (isBuiltin ? sample(colors) : colors).filter(isColor);
     showInEditor(editing);
-    markChosen();
   }
 
-  explorer.palettes.then(({ palettes, default: usual }) => {
-    const swatches = palettes.map((each) => make("li", {}, makeSwatch(each, each.name === usual ? "" : each.name)));
-    shelf.items.watch((own) => {
-      const ownSwatches = own.map((each) =>
-        make(
-          "li",
-          {},
-          makeSwatch(each, String(each.colors)),
-          removeButton(each.name, () => remove(each)),
-        ),
-      );
-      find("swatches", HTMLElement).replaceChildren(...swatches, ...ownSwatches);
-      markChosen();
-    });
-    explorer.settings.watch(follow);
+  explorer.settings.watch(follow);
+  mountSwatches(explorer).then((show) => {
+    const removable = (/** @type {Palette} */ palette) => ({ ...palette, remove: () => remove(palette) });
+    for (const source of [shelf.items, library]) {
+      source.watch(() => show([...shelf.items.value.map(removable), ...library.value]));
+    }
   });
   // The row hears of a change after the field has made it a setting.
   find("palette-row", HTMLElement).addEventListener("change", () => {
@@ -107,7 +81,7 @@ export function mountPalettes(explorer) {
     if (colors.length > 1 && colors.every(isColor)) keep([{ name: OWN_NAME, colors }]);
   });
   return (palettes) => {
-    keep(palettes);
+    if (palettes.length > MOST_KEPT_OF_A_FILE || !keep(palettes)) library.value = palettes;
     explorer.change({ palette: String(palettes[0].colors) });
     if (palettes.length > 1) openPanel("color");
   };

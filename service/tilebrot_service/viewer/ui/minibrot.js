@@ -33,8 +33,8 @@ export function flyToMinibrot(explorer) {
   /** @param {AbortSignal} signal */
   async function search(signal) {
     try {
-      const colorOffset = brightestOffset(await explorer.colors());
       const found = await findMinibrot(place, map.canvas, signal);
+      const colorOffset = brightestOffset(await explorer.colors());
       const { rotation, mirror } = place.view;
       const { view } = readRequest({ region: { rotation, mirror, ...found.region } }, map.aspect);
       // The old view's limit would drown the minibrot in black, and its colours would turn it to static.
