@@ -129,6 +129,9 @@ def why_no_device() -> str | None:
     """Tilebrot's advice on what to install, or None if a device works."""
     # A bad setting, or a choice of devices that matches none, is not for another driver to mend.
     env = {name: text for name, text in os.environ.items() if not name.startswith("TILEBROT_")}
+    env |= {name: os.environ[name] for name in ["TILEBROT_CACHE_DIR"] if name in os.environ}
+    # The listing leaves out devices that fail this. The service then finds the verdicts and kernels in its cache.
+    subprocess.run([program("tilebrot"), "devices", "--check", "shallow"], env=env, capture_output=True)
     listing = subprocess.run([program("tilebrot"), "devices"], env=env, capture_output=True, text=True)
     if listing.returncode not in (0, 1) or "Traceback" in listing.stderr:
         sys.exit(f"`tilebrot devices` ended with status {listing.returncode}.\n{listing.stderr}".strip())

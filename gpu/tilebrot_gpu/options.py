@@ -14,6 +14,7 @@ class Options(NamedTuple):
     arithmetic: Arithmetic | Literal["auto"] = "auto"
     orbit_bytes: int = 4 * 2**30
     outcomes: OutcomeStore | None = None  # for jobs that ask for caching
+    named_devices: tuple[str, ...] = ()  # keys of those that are never left out
 
 
 class Observer:

@@ -25,6 +25,7 @@ from pydantic import (
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from tilebrot_gpu.devices.discovery import Device
+from tilebrot_gpu.devices.verdicts import unblemished
 from tilebrot_gpu.options import Options
 from tilebrot_service import machine
 from tilebrot_service.schemas.base import any_case
@@ -128,7 +129,7 @@ class Settings(BaseSettings, Limits):
             return 1
         if self.processes:
             return self.processes
-        best = devices[0]
+        best = unblemished(devices, self.gpu_options())[0]
         if best.type == "cpu":  # the kernels need the cores
             return max(1, min(machine.cores() // 16, 4))
         # Each process has a context of its own, which costs memory on both sides.
@@ -136,7 +137,11 @@ class Settings(BaseSettings, Limits):
 
     def gpu_options(self, processes: int = 1) -> Options:
         return Options(
-            cache_dir=self.cache_dir, processes=processes, arithmetic=self.arithmetic, orbit_bytes=int(self.orbit_bytes)
+            cache_dir=self.cache_dir,
+            processes=processes,
+            arithmetic=self.arithmetic,
+            orbit_bytes=int(self.orbit_bytes),
+            named_devices=tuple(name.lower() for name in self.devices),
         )
 
 

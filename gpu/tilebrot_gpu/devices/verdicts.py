@@ -1,6 +1,7 @@
 """Remembers how each device did in each check, for as long as its driver and our kernels stay the same."""
 
 import hashlib
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -10,6 +11,7 @@ from tilebrot_gpu.version import renderer_version
 
 PASSED = "passed"
 START = "start"  # of its worker. A failure may be passing, so it is remembered only to be shown
+ORBITS = "orbits"  # which one device may compute for another
 
 
 class Verdicts:
@@ -40,6 +42,11 @@ class Verdicts:
 
     def _file(self, arithmetic: str, check: str) -> Path:
         return self._folder / f"{self._prefix}-{arithmetic}-{check}"
+
+
+def unblemished(devices: Sequence[Device], options: Options) -> Sequence[Device]:
+    """Those with no remembered fault, if there are any."""
+    return [device for device in devices if not Verdicts(device, options).fault()] or devices
 
 
 def _read(file: Path) -> str | None:

@@ -24,10 +24,12 @@ from tilebrot_gpu.view import View
 Draw = Callable[[RenderJob], Awaitable[list[bytes]]]
 
 LIMIT = 1000
-PIXELS = 12  # of each sort that are checked in a scene
+PIXELS = 24  # that are checked in a scene
+ROUGH = 0.05  # a pixel whose value changes more than this within MOVE says nothing
 # What the API promises: the smooth value of some point within this part of a pixel, to this accuracy.
 MOVE, SMOOTH_ERROR = mpq(1, 100), 1e-4
 SPARE_BITS = 64
+DEEPER = mpq(1, 2**20)  # by so much that a view needs a new orbit
 
 
 class Scene(NamedTuple):
@@ -40,19 +42,21 @@ class Scene(NamedTuple):
     rows: int = 4
     columns: int = 16384
 
-    @property
-    def job(self) -> RenderJob:
-        view = View(mpq(self.re), mpq(self.im), mpq(self.pixel), mpq(self.pixel))
+    def job(self, deeper: bool) -> RenderJob:
+        pixel = mpq(self.pixel) * (DEEPER if deeper else 1)
+        view = View(mpq(self.re), mpq(self.im), pixel, pixel)
         strides, inside = Strides(8 * self.columns, 8 * self.columns * self.rows), np.float64(math.inf).tobytes()
         shape = self.rows, self.columns
         return RenderJob((view,), *shape, "smooth", "float64", strides, LIMIT, inside, Formula(self.program))
 
 
 _SHIP = read_formula("burning-ship", 2)
+_BRANCH_POINT = "-0.10109636384562216102578544573862256546", "0.95628651080914150077109605772997743581"
 SCENES = {
     "shallow": Scene(MANDELBROT, "0", "1", "1e-9"),  # so fine that pairs of floats need both their halves
-    "deep": Scene(MANDELBROT, "0", "1", "1e-45"),
+    "deep": Scene(MANDELBROT, *_BRANCH_POINT, "1e-30"),
     "shallow-folds": Scene(_SHIP, "0", "-1", "1e-8"),
+    "deep-folds": Scene(_SHIP, "0", "-1", "1e-45"),
 }
 FIRST_CHECK = "shallow"
 
@@ -61,25 +65,25 @@ def check_for(program: Program, deep: bool) -> str:
     return ("deep" if deep else "shallow") + ("" if program.plain else "-folds")
 
 
-async def fault_in(check: str, draw: Draw) -> str | None:
+async def fault_in(check: str, draw: Draw, deeper: bool = False) -> str | None:
     """What is wrong with the pictures that `draw` gives, if anything."""
-    job = SCENES[check].job
+    job = SCENES[check].job(deeper)
     smooth = np.frombuffer(b"".join(await draw(job)), np.float64).reshape(job.rows, job.columns)
     wrong = await asyncio.to_thread(_wrong_pixel, job, smooth)
     return wrong or (await _fault_in_deflating(draw) if check == FIRST_CHECK else None)
 
 
 def _wrong_pixel(job: RenderJob, smooth: NDArray[np.float64]) -> str | None:
-    """Looks at pixels from all over, and at those nearest the boundary, where a small error shows most."""
+    """Most of the pixels that it looks at are near the boundary, where a small error shows most."""
     (view,) = job.views
-    spread = np.linspace(0, smooth.size - 1, PIXELS, dtype=int)
-    for index in (*spread, *np.argsort(smooth, axis=None)[-PIXELS:]):
+    ranks = np.geomspace(1, smooth.size, PIXELS).astype(int)
+    for index in (0, smooth.size - 1, *np.argsort(smooth, axis=None)[-ranks]):
         row, column = divmod(int(index), job.columns)
         right, down = column - mpq(job.columns - 1, 2), row - mpq(job.rows - 1, 2)
         moves = (0, 0), (MOVE, 0), (-MOVE, 0), (0, MOVE), (0, -MOVE)
         exact, *nearby = (_smooth_at(view.moved(right + x, down + y), job.formula) for x, y in moves)
-        got = smooth[row, column]
-        if got != exact and not abs(got - exact) <= SMOOTH_ERROR + 2 * max(abs(each - exact) for each in nearby):
+        got, slack = float(smooth[row, column]), max(abs(each - exact) for each in nearby)
+        if slack < ROUGH and not abs(got - exact) <= SMOOTH_ERROR + 2 * slack:
             return f"a pixel's smooth value is {got:.5f}, not {exact:.5f}"
     return None
 

@@ -29,8 +29,7 @@ class OrbitProcess:
     """It is started when it is first wanted, and again after it has died or hung."""
 
     def __init__(self, devices: Sequence[Device], options: Options) -> None:
-        # An orbit is one long chain of steps, which a single core takes faster than a GPU does.
-        self.device = next((device for device in devices if device.type == "cpu" and device.doubles), devices[0])
+        self.device = _quickest(devices)
         self._options = options
         self._numbers = itertools.count(1)
         self._running: dict[int, tuple[asyncio.Future[Any], Callable[[float], None]]] = {}
@@ -47,6 +46,14 @@ class OrbitProcess:
             self._lives.add(life := asyncio.create_task(self._watch(self._channel)))
             life.add_done_callback(self._lives.discard)
         return self._channel
+
+    async def choose(self, devices: Sequence[Device]) -> None:
+        """Work in hand moves to the new device."""
+        before, self.device = self.device, _quickest(devices)
+        if self._channel and self.device != before:
+            ending = list(self._lives)
+            await self._channel.end()
+            await asyncio.wait(ending)
 
     async def run(self, work: Callable[[], Work[T]], on_progress: Callable[[float], None] = lambda _: None) -> T:
         """Cancelling closes the work at its next yield. If the process dies, the work is tried once more."""
@@ -91,6 +98,11 @@ class OrbitProcess:
                 outcome, _ = self._running.pop(number)
                 if not outcome.done():
                     outcome.set_exception(report.error) if isinstance(report, Failed) else outcome.set_result(content)
+
+
+def _quickest(devices: Sequence[Device]) -> Device:
+    """An orbit is one long chain of steps, which a single core takes faster than a GPU does."""
+    return next((device for device in devices if device.vectorized and device.doubles), devices[0])
 
 
 def _serve(channel: socket.socket, device: Device, options: Options) -> None:

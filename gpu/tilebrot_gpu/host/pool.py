@@ -6,11 +6,14 @@ from functools import partial
 
 from tilebrot_gpu.deep.references import References
 from tilebrot_gpu.deep.stored import Reference
-from tilebrot_gpu.devices.discovery import Device, device_by_key
+from tilebrot_gpu.devices.discovery import Device
+from tilebrot_gpu.devices.verdicts import unblemished
 from tilebrot_gpu.errors import DeviceError
 from tilebrot_gpu.host.borders import fill_border
+from tilebrot_gpu.host.known_answers import FIRST_CHECK, check_for
 from tilebrot_gpu.host.orbit_process import OrbitProcess
 from tilebrot_gpu.host.rendering import Encode, Rendering, T
+from tilebrot_gpu.host.roster import Roster
 from tilebrot_gpu.host.worker_process import start_worker, visit_worker
 from tilebrot_gpu.host.worker_sharing import Seat
 from tilebrot_gpu.host.worker_supervisor import WorkerSupervisor
@@ -27,48 +30,58 @@ class Pool:
     def __init__(
         self, devices: Sequence[Device], options: Options, observer: Observer | None = None, seat: Seat | None = None
     ) -> None:
-        self._devices = devices
-        self._workers = {device.key: _supervisor(device, options, observer or Observer(), seat) for device in devices}
-        self._best = [worker for worker in self._workers.values() if worker.device.model == devices[0].model]
+        self._workers = [_supervisor(device, options, observer or Observer(), seat) for device in devices]
+        self._options = options
         self._orbit_waits: dict[RenderJob, tuple[View, int, int, Formula, int]] = {}
-        self._turn = 0
-        self._orbit_process = OrbitProcess(devices, options)
+        self._orbit_process = OrbitProcess(unblemished(devices, options), options)
         self.references = References(options, self._orbit_process)
+        self.roster = Roster(self._workers, options, self._orbit_process, self.references.get)
 
     async def start(self) -> None:
-        """Returns when the best model's devices are ready. Others start when a request names them."""
-        outcomes = await asyncio.gather(*(worker.arithmetic() for worker in self._best), return_exceptions=True)
-        if all(isinstance(outcome, BaseException) for outcome in outcomes):
+        try:
+            await self.roster.start()
+        except DeviceError:
             await self.close()
-            raise DeviceError(str(outcomes[0]))
+            raise
+        await self._orbit_process.choose(unblemished(self.roster.devices, self._options))
         self._orbit_process.start()
 
     async def close(self) -> None:
-        await asyncio.gather(self._orbit_process.close(), *(worker.close() for worker in self._workers.values()))
+        await self.roster.close()
+        await asyncio.gather(self._orbit_process.close(), *(worker.close() for worker in self._workers))
         self.references.close()
 
     @property
     def healthy(self) -> bool:
         """A worker that is being replaced counts, since requests wait for the new one, unless that fails to start."""
-        return not all(worker.broken for worker in self._best)
+        return not all(worker.broken for worker in self.roster.best)
 
     @property
     def waiting(self) -> int:
-        return sum(len(worker.pending) for worker in self._workers.values())
+        return sum(len(worker.pending) for worker in self._workers)
 
     async def render(self, job: RenderJob, encode: Encode[T]) -> tuple[list[T], Summary]:
         """The output as bands of whole rows, in order, each put through `encode` while it lies in shared memory.
 
         `encode` must be a pure function: it runs on threads, in any order. Cancelling stops device and orbit work.
         """
-        worker = self._worker_for(job.device)
-        if job.local_size:
-            worker.device.check_local_size(job.local_size)
-        rendering = Rendering(job, worker, await worker.arithmetic(), partial(self._reference, job))
-        return await rendering.run(encode), rendering.summary
+        while True:
+            worker = self.roster.choose(job.device)
+            if job.local_size:
+                worker.device.check_local_size(job.local_size)
+            try:
+                await self.roster.checked(worker, FIRST_CHECK)
+                if not job.formula.program.plain:
+                    await self.roster.checked(worker, check_for(job.formula.program, deep=False))
+                rendering = Rendering(job, worker, await worker.arithmetic(), partial(self._reference, job, worker))
+                return await rendering.run(encode), rendering.summary
+            except DeviceError:
+                if job.device or worker in self.roster.workers:  # otherwise it has just been left out
+                    raise
 
     async def fill_border(self, job: BorderJob) -> Summary:
-        worker = self._worker_for(job.device)
+        worker = self.roster.choose(job.device)
+        await self.roster.checked(worker, FIRST_CHECK)
         await worker.arithmetic()
         return await fill_border(job, worker)
 
@@ -77,8 +90,16 @@ class Pool:
         return self.references.progress(*wait) if (wait := self._orbit_waits.get(job)) else None
 
     async def _reference(
-        self, job: RenderJob, view: View, rows: int, columns: int, formula: Formula, iterations: int
+        self,
+        job: RenderJob,
+        worker: WorkerSupervisor,
+        view: View,
+        rows: int,
+        columns: int,
+        formula: Formula,
+        iterations: int,
     ) -> Reference:
+        await self.roster.checked(worker, check_for(formula.program, deep=True))
         waits = self._orbit_waits
         wait = waits[job] = view, rows, columns, formula, iterations
         if len(waits) > REMEMBERED_WAITS:
@@ -87,16 +108,8 @@ class Pool:
         waits.pop(job, None)
         return reference
 
-    def _worker_for(self, key: str | None) -> WorkerSupervisor:
-        if key is None:
-            # The least busy of the best model; among equals, each in turn.
-            self._turn = (self._turn + 1) % len(self._best)
-            in_turn = self._best[self._turn :] + self._best[: self._turn]
-            return min(in_turn, key=lambda worker: (worker.broken, len(worker.pending)))
-        return self._workers[device_by_key(self._devices, key).key]
-
 
 def _supervisor(device: Device, options: Options, observer: Observer, seat: Seat | None) -> WorkerSupervisor:
     if seat:
         return WorkerSupervisor(device, options, observer, partial(visit_worker, seat.doors[device.key]), seat.first)
-    return WorkerSupervisor(device, options, observer, partial(start_worker, device, options, None))
+    return WorkerSupervisor(device, options, observer, partial(start_worker, device, None))

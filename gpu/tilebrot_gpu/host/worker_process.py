@@ -18,10 +18,10 @@ from tilebrot_gpu.shared_memory import nameless_memory
 
 BANDS_FOR_ONE_POOL, BANDS_FOR_SEVERAL = 16, 32
 
-Reach = Callable[[Hear], Awaitable[tuple[Channel, memoryview]]]
+Reach = Callable[[Options, Hear], Awaitable[tuple[Channel, memoryview]]]
 
 
-async def start_worker(device: Device, options: Options, door: Door | None, hear: Hear) -> tuple[Channel, memoryview]:
+async def start_worker(device: Device, door: Door | None, options: Options, hear: Hear) -> tuple[Channel, memoryview]:
     bands = nameless_memory("bands", BAND_BYTES * (BANDS_FOR_SEVERAL if door else BANDS_FOR_ONE_POOL))
     process = ChildProcess(partial(_serve, bands, door), device, options)
     if sys.platform != "win32":
@@ -29,7 +29,7 @@ async def start_worker(device: Device, options: Options, door: Door | None, hear
     return ChildChannel(process, hear), memoryview(bands.buffer)
 
 
-async def visit_worker(door: Door, hear: Hear) -> tuple[Channel, memoryview]:
+async def visit_worker(door: Door, _: Options, hear: Hear) -> tuple[Channel, memoryview]:
     channel = door.knock()
     await until_readable(channel)
     return Channel(channel, hear), bands_from(channel)

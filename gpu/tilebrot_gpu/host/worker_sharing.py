@@ -41,7 +41,7 @@ class SharedWorkers:
     async def _keep(self, device: Device, door: Door) -> None:
         if device.model != self._devices[0].model:  # as in a pool, a lesser device waits for a request to name it
             await until_readable(door.inside)
-        reach = partial(start_worker, device, self._options, door)
+        reach = partial(start_worker, device, door)
         await WorkerSupervisor(device, self._options, _Doorkeeper(door), reach, reports_deaths=False).supervise()
 
 

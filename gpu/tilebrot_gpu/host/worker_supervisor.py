@@ -18,7 +18,7 @@ from tilebrot_gpu.options import Arithmetic, Observer, Options
 from tilebrot_gpu.protocol import messages
 from tilebrot_gpu.protocol.messages import Cancel, Done, Failed, Launched, Piece, Ready, Release, Submit
 
-MOST_UNEXPLAINED_DEATHS = 3  # that a piece may be present at
+MOST_UNEXPLAINED_DEATHS = 3  # between rounds, that a piece may be present at
 LONGEST_PAUSE = 5.0  # between starts that keep failing
 
 # A core takes longer to wake than a GPU takes over a tile. So once this many pieces have come one at a time, and
@@ -119,7 +119,7 @@ class WorkerSupervisor:
 
     async def _run_one_worker(self) -> None:
         """For one worker's life."""
-        channel, self._shared = await self._reach(self._hear)
+        channel, self._shared = await self._reach(self._options, self._hear)
         try:
             await channel.watch()
         finally:
@@ -133,7 +133,7 @@ class WorkerSupervisor:
     def _blame(self, held: list[tuple[int, PendingPiece]], culprit: int) -> None:
         """Pieces that a worker died with are run again, each alone, so that a second death names its cause."""
         for number, pending in held:
-            pending.unexplained_deaths += not culprit
+            pending.unexplained_deaths += culprit == messages.NO_PIECE
             if (pending.suspect and number == culprit) or pending.unexplained_deaths >= MOST_UNEXPLAINED_DEATHS:
                 self._fail([number], DeviceError(f"This request stopped the worker for {self.device.key} twice"))
             pending.suspect = True
@@ -167,6 +167,8 @@ class WorkerSupervisor:
                 self._fail([report.number], report.error)
             case Ready():
                 self._channel, self.broken = channel, False
+                # Pieces are packed for this arithmetic, so a replacement must not choose again.
+                self._options = self._options._replace(arithmetic=report.arithmetic)
                 self._announce(report.arithmetic)
                 for number, pending in self.pending.items():
                     channel.send(Submit(number, pending.piece, pending.suspect))

@@ -38,7 +38,6 @@ class Service:
     ) -> None:
         counters, self._outcomes = shared
         self.settings = settings
-        self.devices = devices  # best first
         self.metrics = Metrics(counters, process, routes, [device.key for device in devices])
         self.pool = Pool(
             devices, settings.gpu_options(counters.processes)._replace(outcomes=self._outcomes), self.metrics
@@ -49,6 +48,11 @@ class Service:
         self.access = Access(settings)
         self._counters = counters
         self._row = counters.row(process)
+
+    @property
+    def devices(self) -> Sequence[Device]:
+        """Those that serve, the best first."""
+        return self.pool.roster.devices
 
     def tick(self) -> None:
         """Called ten times a second, and before gauges are read."""
