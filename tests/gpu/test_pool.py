@@ -4,23 +4,17 @@ import asyncio
 
 import numpy as np
 import pytest
-from gmpy2 import mpq
 
 from tests.support.oracles import shallow_truth
-from tests.support.pool import job_of, renderer_on
+from tests.support.pool import endless, job_of, renderer_on
 from tilebrot_gpu.devices.discovery import discover
 from tilebrot_gpu.errors import RefusedError
 from tilebrot_gpu.host.pool import Pool
-from tilebrot_gpu.job import Auto, Formula
+from tilebrot_gpu.job import Auto
 from tilebrot_gpu.options import Options
 from tilebrot_gpu.protocol import auto_limit
 
 WHOLE = {"re": "-0.6", "im": "0.1", "span": "2.7"}
-SIEGEL_DISC = Formula(julia=(mpq("-0.3905408702184"), mpq("-0.586787907346969")))
-
-
-def endless(side):
-    return job_of({"re": "-0.36", "im": "-0.33", "span": "0.01"}, side, side, 2**31 - 1, formula=SIEGEL_DISC)
 
 
 @pytest.fixture(scope="module")

@@ -5,6 +5,7 @@ import contextlib
 import math
 
 import numpy as np
+from gmpy2 import mpq
 
 from tests.support.oracles import Grid
 from tilebrot_gpu.host.pool import Pool
@@ -38,6 +39,12 @@ def job_of(region, rows, columns, limit, value="count", data_type=None, formula=
         formula or Formula(),
         **fields,
     )
+
+
+def endless(side):
+    """It lies in a Siegel disc, where no point escapes or settles."""
+    formula = Formula(julia=(mpq("-0.3905408702184"), mpq("-0.586787907346969")))
+    return job_of({"re": "-0.36", "im": "-0.33", "span": "0.01"}, side, side, 2**31 - 1, formula=formula)
 
 
 class Renderer:
