@@ -1,7 +1,6 @@
 """One matrix of a render: whether it is deep, and the reference orbit that it then follows."""
 
 import asyncio
-import time
 from collections.abc import Awaitable, Callable
 
 from gmpy2 import mpq
@@ -10,8 +9,9 @@ from tilebrot_gpu.deep.edges import Edges, Margins, margins_of
 from tilebrot_gpu.deep.precision import needs_reference
 from tilebrot_gpu.deep.stored import Reference
 from tilebrot_gpu.host.bands import ORIGIN_SPACING, Cuts, sampled_area
+from tilebrot_gpu.host.concurrency import Stopwatch
 from tilebrot_gpu.host.parts import is_too_wide
-from tilebrot_gpu.job import Formula, RenderJob, Summary
+from tilebrot_gpu.job import Formula, RenderJob
 from tilebrot_gpu.view import View
 
 GetReference = Callable[[View, int, int, Formula, int], Awaitable[Reference]]
@@ -36,23 +36,21 @@ class Matrix:
         self._held: Margins | None = None  # the reference, and its margins if it needs any
         self._lock = asyncio.Lock() if self.deep else None
 
-    async def reference(self, iterations: int, get: GetReference, summary: Summary) -> Reference | None:
+    async def reference(self, iterations: int, get: GetReference, stopwatch: Stopwatch) -> Reference | None:
         """One that reaches so many iterations. All the matrix's pieces share it."""
         if self._lock is None:
             return None
         async with self._lock:
             if self._held is None or self._held.reference.reach < iterations:
-                start = time.perf_counter()
-                reference = await get(*self._area, self.formula, iterations)
+                with stopwatch:
+                    reference = await get(*self._area, self.formula, iterations)
                 self._held = margins_of(reference, self.formula, self._area[0].depth)
-                summary.orbit_seconds += time.perf_counter() - start
             return self._held.reference
 
-    async def measure_edges(self, reference: Reference, edges: Edges, summary: Summary) -> None:
+    async def measure_edges(self, reference: Reference, edges: Edges, stopwatch: Stopwatch) -> None:
         if self._held and self._held.reference == reference:
-            start = time.perf_counter()
-            await self._held.measure(edges)
-            summary.orbit_seconds += time.perf_counter() - start
+            with stopwatch:
+                await self._held.measure(edges)
 
     def forget_reference(self) -> None:
         self._held = None

@@ -10,9 +10,10 @@ from tilebrot_gpu.devices.discovery import Device
 from tilebrot_gpu.devices.verdicts import unblemished
 from tilebrot_gpu.errors import DeviceError
 from tilebrot_gpu.host.borders import fill_border
+from tilebrot_gpu.host.drawing import Encode, T
 from tilebrot_gpu.host.known_answers import FIRST_CHECK, check_for
 from tilebrot_gpu.host.orbit_process import OrbitProcess
-from tilebrot_gpu.host.rendering import Encode, Rendering, T
+from tilebrot_gpu.host.rendering import Rendering
 from tilebrot_gpu.host.roster import Roster
 from tilebrot_gpu.host.worker_process import start_worker, visit_worker
 from tilebrot_gpu.host.worker_sharing import Seat

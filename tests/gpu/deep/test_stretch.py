@@ -7,6 +7,7 @@ from gmpy2 import mpq
 from tests.support.deep import assert_exact, region
 from tests.support.oracles import Grid, exact_count
 from tests.support.pool import job_of
+from tilebrot_gpu.host.bands import BAND_BYTES
 from tilebrot_gpu.job import Auto, Border, Coloring, Formula, Strides, Window
 
 SEAHORSE = mpq("-0.743643887037158704752191506114774"), mpq("0.131825904205311970493132056385139")
@@ -48,6 +49,14 @@ def test_parts_are_joined_under_a_border_and_a_window(renderer):
     assert b"".join(bands) == np.pad(plain, ((1, 0), (3, 2)), "edge")[:5, 4:].tobytes()
 
 
+def test_parts_are_shared_out_among_bands(renderer):
+    place, stride = by_edges("-1.9", 0, "0.1", "1e-50"), BAND_BYTES // 2
+    job = job_of(place, 6, 5, 5000)._replace(packing=Strides(stride, 6 * stride))
+    bands, _ = renderer.run(renderer.pool.render(job, bytes))
+    assert len(bands) == 3
+    assert np.array_equal(np.frombuffer(b"".join(bands), "i4").reshape(6, -1)[:, :5], renderer.array(place, 6, 5, 5000))
+
+
 def test_a_window_far_from_the_centre(renderer):
     place, side = region(0, 1, "1e-40", stretch=2048, stretchAngle=45), 2**20
     window, grid = Window(600_000, 460_000, 2, 3), Grid.of(place, side, side)
@@ -60,6 +69,7 @@ def test_a_window_far_from_the_centre(renderer):
 def test_parts_agree_on_a_limit(renderer):
     place = by_edges("-1.9", 0, "0.1", "1e-130")
     counts, summary = renderer.run(renderer.render(job_of(place, 4, 9, Auto())))
+    assert summary.undecided_pixels == 0
     fixed = renderer.array(place, 4, 9, summary.max_iterations)
     assert np.array_equal(counts, np.where(fixed < summary.max_iterations, fixed, -1))
 
