@@ -51,7 +51,7 @@ class Drawer:
 
     def __init__(self, job: RenderJob, worker: WorkerSupervisor, pairs: bool, get_reference: GetReference) -> None:
         self._worker, self._pairs, self._get_reference = worker, pairs, get_reference
-        self._caching, self._outcomes = job.caching, worker._options.outcomes
+        self._caching, self._outcomes = job.caching, worker.outcomes
         self.orbit_time, self.encoding_time = Stopwatch(), Stopwatch()
         self.summary = Summary(worker.device.key, job.local_size or worker.device.local_size)
 

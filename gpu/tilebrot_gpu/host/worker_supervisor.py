@@ -48,6 +48,7 @@ class WorkerSupervisor:
         self, device: Device, options: Options, observer: Observer, reach: Reach, reports_deaths: bool = True
     ) -> None:
         self.device, self._options, self._observer = device, options, observer
+        self.outcomes = options.outcomes
         self.pending: dict[int, PendingPiece] = {}
         self._reach, self._reports_deaths = reach, reports_deaths
         self._numbers = itertools.count((os.getpid() << 32) + 1)  # other processes may share the worker
