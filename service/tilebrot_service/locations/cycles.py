@@ -1,13 +1,16 @@
 """How other programs go from a count to a place in their palette, as the fields of a request."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from itertools import pairwise
 from typing import Any
 
 from tilebrot_gpu import job
 from tilebrot_service.locations.formulas import Formula
 from tilebrot_service.schemas.colors import LONGEST_PERIOD, SHORTEST_PERIOD
+
+# For a colouring that Tilebrot cannot follow. As a period, so that a caller who gives one of their own replaces it.
+EQUALIZED: Mapping[str, Any] = {"colorPeriod": "equalize"}
 
 _OUR_RADIUS = job.Formula().escape_radius
 

@@ -4,6 +4,7 @@ import re
 from typing import Any
 
 from tilebrot_gpu.formulas.text import MOST_WORDS, tidy_formula
+from tilebrot_service.locations.cycles import EQUALIZED
 from tilebrot_service.locations.formulas import FOLDS, MANDELBROT, Formula, Step, another_formula, hybrid, step_of
 from tilebrot_service.locations.frame import Frame
 from tilebrot_service.locations.place import Draft, Entry, Place, iterations, number, positive, switch
@@ -46,7 +47,8 @@ def _read(fields: Fields) -> Draft:
     if fields.get("transform.vertical_flip", switch, False):
         place.notes.append("The original saves its pictures upside down (vertical_flip); Tilebrot draws its screen")
     if fields.get("colour.shader", bool, False):
-        place.leave_out(["its shader (colour.shader)"])
+        place.colors |= EQUALIZED
+        place.notes.append("The original colours by a shader (colour.shader); Tilebrot equalises the counts")
     return place.draft()
 
 

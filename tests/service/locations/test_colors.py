@@ -42,7 +42,7 @@ def test_kalles_fraktalers_cycle(settings, step):
 def test_colour_by_distance_keeps_to_the_part_of_a_long_palette_that_it_reaches():
     greys = "".join(f"{level},{level},{level}," for level in range(256))
     request = only(f"{KFR}Colors: {greys}\nColorMethod: 5\nIterDiv: 128\nColorOffset: 1020").request
-    assert (request["palette"], request["colorCurve"]) == ("ffffff,000000,010101", "equalize")
+    assert (request["palette"], request["colorPeriod"]) == ("ffffff,000000,010101", "equalize")
 
 
 def test_slopes_and_the_inside():

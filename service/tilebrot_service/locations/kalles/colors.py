@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from tilebrot_service.locations.cycles import count_lead, curved_cycle, even_cycles
+from tilebrot_service.locations.cycles import EQUALIZED, count_lead, curved_cycle, even_cycles
 from tilebrot_service.locations.place import Place, switch
 from tilebrot_service.palettes import hex_colors
 from tilebrot_service.palettes.files import kalles_colors
@@ -102,13 +102,13 @@ def _cycles(place: Place, fields: Fields, method: int) -> dict[str, Any]:
     place.notes.append(
         f"The original colours by a curve that is out of reach (ColorMethod {method}); Tilebrot equalises"
     )
-    return {"colorCurve": "equalize"}
+    return {**EQUALIZED}
 
 
 def _in_place_of_distance(place: Place, method: int, offset: float, cycles: float) -> dict[str, Any]:
     """Counts rise towards the set as those functions do, so they are spread over the colours that it would reach."""
     note = f"The original colours by distance (ColorMethod {method}); Tilebrot equalises the counts"
-    fields = {"colorCurve": "equalize", "shading": "edges", "shadingStrength": 0.5}
+    fields = {**EQUALIZED, "shading": "edges", "shadingStrength": 0.5}
     colors = place.colors.get("palette", "").split(",")
     if len(colors) > _MANY_COLORS and cycles < 1:
         first, count = int(offset % 1 * len(colors)), math.ceil(cycles * len(colors)) + 1
