@@ -7,7 +7,7 @@ from tests.viewer.browser import Hand
 
 START = {"re": "-0.75", "im": "0.25", "span": "2", "maxIterations": 50}
 DEEP = {"re": "0", "im": "1", "span": "1e-300", "maxIterations": 50}
-STRETCHED = DEEP | {"rotation": "20", "mirror": "true", "stretch": "20", "stretchAngle": "31.5"}
+STRETCHED = DEEP | {"rotation": "20", "mirror": "true", "stretch": "900", "stretchAngle": "31.5"}
 
 
 @pytest.mark.parametrize("thrown", [False, True])

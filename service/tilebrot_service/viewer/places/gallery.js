@@ -53,7 +53,7 @@ export const GALLERY = {
     },
     { name: "Lightning", link: "re=-4e-3001&im=1&span=1e-3000&rotation=-35&palette=beacon&colorPeriod=12" },
   ],
-  // The nuclei of small copies, each in the stretch that undistorts it.
+  // Small copies of the sets and the patterns round them, each in the stretch that undistorts it.
   "folded-places": [
     {
       name: "Galleon",
@@ -86,6 +86,22 @@ export const GALLERY = {
     {
       name: "Urchin",
       link: "re=-1.573912594581&im=-0.019436003365&span=1.1e-05&rotation=94.3&mirror=true&stretch=1.194&stretchAngle=2.989&formula=burning-ship,mandelbrot&palette=lagoon&colorCurve=37.08,42.84,46.09,48.92,52.69,59.91,99&shading=relief",
+    },
+    {
+      name: "Rose window",
+      link: "re=-1.860066347996491946280&im=-0.006808311210383635090&span=2.4e-15&rotation=102.4&stretch=1.121&stretchAngle=18.333&formula=burning-ship&palette=spectrum&colorCurve=140.8,147.6,152.5,155,159.2,166.4,193.3",
+    },
+    {
+      name: "Web",
+      link: "re=-1.860075599671340096646368&im=-0.006804975691845555455147&span=1.3e-18&rotation=-120.2&mirror=true&stretch=1.118&stretchAngle=60.901&formula=burning-ship&palette=copper&colorCurve=137.7,139.7,141.2,146.3,151.2,158.1,181.8",
+    },
+    {
+      name: "Lantern",
+      link: "re=-1.86007559967134009664636780&im=-0.00680497569184555545514684&span=1.6e-20&rotation=-120.2&mirror=true&stretch=1.118&stretchAngle=60.901&formula=burning-ship&palette=ember&colorCurve=157.8,159,160,161.8,169.4,176.3,199.6&shading=relief",
+    },
+    {
+      name: "Compass",
+      link: "re=0.88133905915226946629985117&im=-1.50311723095529608914489762&span=2.2e-20&rotation=-47.5&mirror=true&stretch=1.335&stretchAngle=-11.881&formula=burning-ship&colorCurve=228.2,233.2,235.2,237.7,241.7,247,268.7",
     },
   ],
   // The names and coordinates are the presets of Aparapi's AfMandelbrot example.
