@@ -2,7 +2,7 @@
 
 import re
 import struct
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -18,7 +18,10 @@ _PAIR, _DOUBLE, _FLOAT = struct.Struct("<2f"), struct.Struct("<d"), struct.Struc
 
 
 class Struct:
-    """A `typedef struct` of numbers and arrays of them. An array's bounds may add and subtract the `macros`."""
+    """A `typedef struct` of numbers and arrays of them. An array's bounds may add and subtract the `macros`.
+
+    `pack` takes every member by name. An array is a flat sequence; one of uchar is bytes, which zeros fill out.
+    """
 
     def __init__(self, header: str, name: str, **macros: int) -> None:
         members = list(_members(header, name, macros))
@@ -32,16 +35,9 @@ class Struct:
             layout += f"{gap}x" + (f"{count}s" if shape and code == "B" else f"{count}{code}")
             self._arrays[member] &= code != "B"
         self._struct = struct.Struct(f"<{layout}{self.size - struct.calcsize(f'<{layout}')}x")
-
-    def pack(self, **members: Any) -> bytes:
-        """Every member is required. An array is a flat sequence; one of uchar is bytes, which zeros fill out."""
-        values: list[Any] = []
-        for name, is_array in self._arrays.items():
-            if is_array:
-                values += members[name]
-            else:
-                values.append(members[name])
-        return self._struct.pack(*values)
+        # Written out as source, as namedtuple does, since a loop over the members costs several times as much.
+        names, values = ", ".join(self._arrays), ", ".join("*" * many + name for name, many in self._arrays.items())
+        self.pack: Callable[..., bytes] = eval(f"lambda *, {names}: pack({values})", {"pack": self._struct.pack})
 
     def values(self, buffer: bytes | bytearray | memoryview, offset: int = 0) -> tuple[Any, ...]:
         """The members in their order, with arrays laid flat."""

@@ -34,6 +34,7 @@ from tilebrot_service.schemas.limits import Limits
 PREFIX = "TILEBROT_"
 DEFAULT_PORT = 8000
 MIB, GIB = 2**20, 2**30
+PROCESSES_A_WORKER = 4
 # Kubernetes gives every container variables for each Service, and ours is likely to be named tilebrot.
 _SERVICE_LINK_NAME = re.compile(r".*_(SERVICE_HOST|SERVICE_PORT(_\w+)?|PORT_\d+_[A-Z]+(_\w+)?)")
 _SERVICE_LINK_VALUE = re.compile(r"(tcp|udp|sctp)://")
@@ -80,6 +81,9 @@ class Settings(BaseSettings, Limits):
     host: str = Field("127.0.0.1", description="The address to listen on")
     port: int = Field(DEFAULT_PORT, ge=0, le=65535, description="The port to listen on; 0 takes a free one")
     processes: int | None = Field(None, ge=1, le=256, description="HTTP processes. By default, to suit the device")
+    workers: int | None = Field(
+        None, ge=1, description="Workers for each device, which the processes share. By default, to suit the device"
+    )
     devices: Annotated[tuple[str, ...], NoDecode, _COMMAS] = Field((), description="Types or keys; by default all")
     arithmetic: Annotated[Literal["auto", "doubles", "pairs"], any_case()] = Field(
         "auto", description="Forces doubles or pairs of floats on every device"
@@ -132,8 +136,13 @@ class Settings(BaseSettings, Limits):
         best = unblemished(devices, self.gpu_options())[0]
         if best.type == "cpu":  # the kernels need the cores
             return max(1, min(machine.cores() // 16, 4))
-        # Each process has a context of its own, which costs memory on both sides.
+        # Each has a process for orbits, whose context may cost memory on both sides.
         return max(1, min(machine.cores() * 3 // 4, 12, machine.memory_bytes() // GIB, best.memory_bytes // (2 * GIB)))
+
+    def worker_count(self, devices: Sequence[Device]) -> int:
+        """For each device. A GPU does best with few, but each can serve only so many processes."""
+        processes, on_cpu = self.process_count(devices), unblemished(devices, self.gpu_options())[0].type == "cpu"
+        return min(self.workers or (processes if on_cpu else -(-processes // PROCESSES_A_WORKER)), processes)
 
     def gpu_options(self, processes: int = 1) -> Options:
         return Options(

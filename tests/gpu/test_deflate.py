@@ -27,7 +27,7 @@ def deflate(request, cache_dir):
             Border(), (1, rows, columns), (rows, columns), (0, 0), 4, row_bytes, channels, scanlines
         )
         room = pixels.size + streams.filtered_bytes(rows, columns), streams.most_bytes(rows * row_bytes)
-        worker = renderer.pool._worker_for(None)
+        worker = renderer.pool.roster.choose(None)
         await worker.arithmetic()
         band = await worker.run(Piece(piece_structs.NOTHING_TO_ITERATE + frame, *room, elements=pixels.tobytes()))
         content = bytes(band.content)

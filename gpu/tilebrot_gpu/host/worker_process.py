@@ -16,13 +16,13 @@ from tilebrot_gpu.options import Options
 from tilebrot_gpu.protocol.door import Door, bands_from
 from tilebrot_gpu.shared_memory import nameless_memory
 
-BANDS_FOR_ONE_POOL, BANDS_FOR_SEVERAL = 16, 32
+SHARED_BYTES = 24 * BAND_BYTES
 
 Reach = Callable[[Options, Hear], Awaitable[tuple[Channel, memoryview]]]
 
 
 async def start_worker(device: Device, door: Door | None, options: Options, hear: Hear) -> tuple[Channel, memoryview]:
-    bands = nameless_memory("bands", BAND_BYTES * (BANDS_FOR_SEVERAL if door else BANDS_FOR_ONE_POOL))
+    bands = nameless_memory("bands", SHARED_BYTES)
     process = ChildProcess(partial(_serve, bands, door), device, options)
     if sys.platform != "win32":
         os.close(bands.fd)

@@ -5,11 +5,13 @@ processes do best with few workers, which their supervising process looks after.
 """
 
 import asyncio
+import threading
 from collections.abc import Sequence
-from functools import partial
-from typing import NamedTuple
+from concurrent.futures import Future
+from typing import NamedTuple, Self
 
 from tilebrot_gpu.devices.discovery import Device
+from tilebrot_gpu.host.channel import Channel, Hear
 from tilebrot_gpu.host.worker_process import start_worker, until_readable
 from tilebrot_gpu.host.worker_supervisor import WorkerSupervisor
 from tilebrot_gpu.options import Observer, Options
@@ -24,25 +26,48 @@ class Seat(NamedTuple):
 
 
 class SharedWorkers:
+    """While it is entered, a thread of its own keeps `count` workers for each device."""
+
     def __init__(self, devices: Sequence[Device], options: Options, count: int) -> None:
         self._devices, self._options = devices, options._replace(processes=count)
         self._doors = [{device.key: Door() for device in devices} for _ in range(count)]
+        self._closing: Future[None] = Future()
+        self._thread = threading.Thread(target=lambda: asyncio.run(self._keep_all()), daemon=True)
+
+    def __enter__(self) -> Self:
+        self._thread.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._closing.set_result(None)
+        self._thread.join()
 
     def seat(self, pool: int) -> Seat:
         return Seat(self._doors[pool % len(self._doors)], pool < len(self._doors))
 
-    async def keep(self) -> None:
-        """Keeps them running, until it is cancelled."""
-        async with asyncio.TaskGroup() as group:
-            for doors in self._doors:
-                for device in self._devices:
-                    group.create_task(self._keep(device, doors[device.key]))
+    async def _keep_all(self) -> None:
+        keeping = [
+            asyncio.create_task(self._keep(device, doors[device.key]))
+            for doors in self._doors
+            for device in self._devices
+        ]
+        await asyncio.wrap_future(self._closing)
+        for task in keeping:
+            task.cancel()
+        await asyncio.wait(keeping)
 
     async def _keep(self, device: Device, door: Door) -> None:
-        if device.model != self._devices[0].model:  # as in a pool, a lesser device waits for a request to name it
-            await until_readable(door.inside)
-        reach = partial(start_worker, device, door)
-        await WorkerSupervisor(device, self._options, _Doorkeeper(door), reach, reports_deaths=False).supervise()
+        """The best model's workers start at once. Any other, and any replacement, waits until a pool wants it."""
+        wanted = device.model == self._devices[0].model
+
+        async def start(options: Options, hear: Hear) -> tuple[Channel, memoryview]:
+            nonlocal wanted
+            if not wanted:
+                await until_readable(door.inside)
+            wanted = False
+            return await start_worker(device, door, options, hear)
+
+        await WorkerSupervisor(device, self._options, _Doorkeeper(door), start, reports_deaths=False).supervise()
 
 
 class _Doorkeeper(Observer):

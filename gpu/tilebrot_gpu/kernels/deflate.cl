@@ -119,7 +119,8 @@ INLINE void walk_pixels(Writer *writer, const Frame *frame, Filtered filtered, u
             run_start = index * SPAN;
         }
         for (uint changes = filtered.spans[index].changes; changes; changes &= changes - 1) {
-            uint place = index * SPAN + popcount(~changes & (changes - 1)), pixel = filtered.differences[place];
+            uint within = popcount(~changes & (changes - 1)), place = index * SPAN + within;
+            uint pixel = *difference_at(filtered, index, within);
             Code repeats = run(writer, place - run_start, channels, pass);
             put_both(writer, repeats, literal(writer, pixel & 255, pass), pass);
             put_both(writer, literal(writer, pixel >> 8 & 255, pass), literal(writer, pixel >> 16 & 255, pass), pass);
@@ -273,7 +274,7 @@ void deflate(global Piece *pieces, global ulong *memory, global uchar *streams)
     THEN(sum_counts(&shared->huffman, member));
     THEN(try_scales(&shared->huffman, member));
     THEN(share_out(&shared->huffman, member));
-    THEN(settle_shares(&shared->huffman, member));
+    THEN(use_up_the_space(&shared->huffman, member));
     THEN(assign_codes(&shared->huffman, member));
     THEN(code_runs(shared, &part));
 #if DEFLATE_GROUP > 1

@@ -15,7 +15,7 @@ typedef struct {
 
 // These lie behind the piece's elements; protocol/streams.py leaves room for them.
 typedef struct {
-    global uint *differences; // rows of whole spans
+    global uint *differences;
     global Span *spans;
     uint across, count; // spans in a row, and in all
 } Filtered;
@@ -25,6 +25,12 @@ INLINE Filtered filtered_of(const Frame *frame, global uint *elements)
     uint across = (frame->columns + SPAN - 1) / SPAN, count = across * frame->rows;
     global uint *differences = elements + (frame->source_rows * frame->source_columns + SPAN - 1) / SPAN * SPAN;
     return (Filtered){differences, (global Span *)(differences + count * SPAN), across, count};
+}
+
+// A GPU's neighbouring work-items take neighbouring spans, and are quickest if they read neighbouring words.
+INLINE global uint *difference_at(Filtered filtered, uint span, uint pixel)
+{
+    return filtered.differences + (ON_CPU ? span * SPAN + pixel : pixel * filtered.count + span);
 }
 
 // Four subtractions of bytes in one word: the top bits are set, so that nothing borrows across, and mended after.
@@ -71,7 +77,9 @@ INLINE void filter_span(const Frame *frame, global const uint *elements, Filtere
         if (from_above) neighbours = colors_from(frame, above, start + first);
         uint16 present = as_uint16(start + first + lanes < frame->columns);
         uint16 differences = minus_bytes(colors, neighbours) & kept & present;
-        vstore16(differences, 0, filtered.differences + index * SPAN + first);
+        if (ON_CPU) vstore16(differences, 0, difference_at(filtered, index, first));
+        else UNROLLED for (uint lane = 0; lane < 16; lane++)
+            *difference_at(filtered, index, first + lane) = lane_of(uint, differences, lane);
         changes |= as_uint16(differences != moved_right(last, differences)) & present & (uint16)1 << (first + lanes);
         uint16 red = differences & 255, green = differences >> 8 & 255, blue = differences >> 16 & 255;
         uint16 alpha = differences >> 24, sum = red + green + blue + alpha;

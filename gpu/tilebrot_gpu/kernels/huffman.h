@@ -8,6 +8,7 @@
 #define SYMBOLS 286
 #define CODE_SPACE (1 << LONGEST_CODE)
 #define SCALES 32
+#define NEAR_MISS 1.2f // times the scale: at this, a symbol would have had a larger share
 
 // Shares a loop out among the DEFLATE_GROUP work-items of a group.
 #define EACH_IN_GROUP(each, count) for (uint each = member; each < (count); each += DEFLATE_GROUP)
@@ -32,10 +33,10 @@ typedef uint Code;
 
 typedef struct {
     uint counts[SYMBOLS], total;
+    float scales[SCALES];
     uint needed[SCALES]; // of the code space, at each scale
-    float scale;         // the one that was chosen
+    uint best;           // of the scales
     uint shares[SYMBOLS];
-    uint firsts[LONGEST_CODE + 1];
     Code codes[SYMBOLS];
 } Huffman;
 
@@ -59,32 +60,6 @@ INLINE uint reversed(uint bits, uint length)
     return ((bits & 0xFF) << 8 | bits >> 8) >> (16 - length);
 }
 
-// Decoders refuse a code that leaves space unused. What is spare goes first to symbols that were near to a larger
-// share, and then to any that it suffices for. It always comes out even, being a multiple of the least share.
-INLINE void use_up(IN_GROUP Huffman *huffman, uint spare, float scale)
-{
-    for (float reach = 1.125f; spare; reach = min(reach * reach, 1e6f)) {
-        for (uint symbol = 0; symbol < SYMBOLS && spare; symbol++) {
-            uint share = huffman->shares[symbol];
-            if (share <= spare && share < share_of(huffman->counts[symbol] + 1, scale * reach))
-                huffman->shares[symbol] = 2 * share, spare -= share;
-        }
-    }
-}
-
-// Numbers the symbols of each length in order, and finds each length's first code, as RFC 1951 has it.
-INLINE void number_symbols(IN_GROUP Huffman *huffman)
-{
-    for (uint length = 0; length <= LONGEST_CODE; length++) huffman->firsts[length] = 0;
-    for (uint symbol = 0; symbol < SYMBOLS; symbol++)
-        huffman->codes[symbol] = huffman->firsts[code_length(huffman->shares[symbol])]++;
-    for (uint length = 1, first = 0; length <= LONGEST_CODE; length++) {
-        uint symbols = huffman->firsts[length];
-        huffman->firsts[length] = first;
-        first = 2 * (first + symbols);
-    }
-}
-
 // The five phases that follow lead from `counts` to `codes`. Every symbol gets a code, so a sample's counts will do.
 PHASE void sum_counts(IN_GROUP Huffman *huffman, uint member)
 {
@@ -94,7 +69,7 @@ PHASE void sum_counts(IN_GROUP Huffman *huffman, uint member)
 PHASE void try_scales(IN_GROUP Huffman *huffman, uint member)
 {
     EACH_IN_GROUP(trial, SCALES) {
-        float scale = scale_of(trial, huffman->total);
+        float scale = huffman->scales[trial] = scale_of(trial, huffman->total);
         uint needed = 0;
         for (uint symbol = 0; symbol < SYMBOLS; symbol++) needed += share_of(huffman->counts[symbol], scale);
         huffman->needed[trial] = needed;
@@ -105,24 +80,36 @@ PHASE void share_out(IN_GROUP Huffman *huffman, uint member)
 {
     uint best = 0;
     for (uint trial = 1; trial < SCALES; trial++) best += huffman->needed[trial] <= CODE_SPACE;
-    float scale = scale_of(best, huffman->total);
+    float scale = huffman->scales[best];
     EACH_IN_GROUP(symbol, SYMBOLS) huffman->shares[symbol] = share_of(huffman->counts[symbol], scale);
-    if (!member) huffman->scale = scale;
+    if (!member) huffman->best = best;
 }
 
-PHASE void settle_shares(IN_GROUP Huffman *huffman, uint member)
+// Decoders refuse a code that leaves space unused. What is spare goes first to symbols that were near to a larger
+// share, and then to any that it suffices for. It always comes out even, being a multiple of the least share.
+PHASE void use_up_the_space(IN_GROUP Huffman *huffman, uint member)
 {
     if (member) return;
-    uint spare = CODE_SPACE;
-    for (uint symbol = 0; symbol < SYMBOLS; symbol++) spare -= huffman->shares[symbol];
-    use_up(huffman, spare, huffman->scale);
-    number_symbols(huffman);
+    uint spare = CODE_SPACE - huffman->needed[huffman->best];
+    float generous = NEAR_MISS * huffman->scales[huffman->best];
+    _Pragma("unroll 11") for (uint symbol = 0; symbol < SYMBOLS; symbol++) {
+        uint share = huffman->shares[symbol];
+        uint more = share <= spare && share < share_of(huffman->counts[symbol], generous) ? share : 0;
+        huffman->shares[symbol] = share + more, spare -= more;
+    }
+    for (uint symbol = 0; spare; symbol = symbol + 1 < SYMBOLS ? symbol + 1 : 0) {
+        uint share = huffman->shares[symbol];
+        if (share <= spare) huffman->shares[symbol] = 2 * share, spare -= share;
+    }
 }
 
+// RFC 1951 lays the shares out from the largest down, and equal ones in order. A code says where its share begins.
 PHASE void assign_codes(IN_GROUP Huffman *huffman, uint member)
 {
     EACH_IN_GROUP(symbol, SYMBOLS) {
-        uint length = code_length(huffman->shares[symbol]);
-        huffman->codes[symbol] = code_of(reversed(huffman->firsts[length] + huffman->codes[symbol], length), length);
+        uint share = huffman->shares[symbol], length = code_length(share), start = 0;
+        for (uint other = 0; other < SYMBOLS; other++)
+            start += huffman->shares[other] + (other < symbol) > share ? huffman->shares[other] : 0;
+        huffman->codes[symbol] = code_of(reversed(start >> (LONGEST_CODE - length), length), length);
     }
 }

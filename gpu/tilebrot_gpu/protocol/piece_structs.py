@@ -11,7 +11,7 @@ from gmpy2 import mpq
 from tilebrot_gpu.deep.stored import Reference
 from tilebrot_gpu.job import Border, Coloring, Curve, Formula, RenderJob, Shading, Value
 from tilebrot_gpu.structs import Struct, as_pair
-from tilebrot_gpu.view import View
+from tilebrot_gpu.view import UPRIGHT, View
 
 GRID, PAINT, FRAME, SLICE, TALLY = (Struct("piece.h", name) for name in ("Grid", "Paint", "Frame", "Slice", "Tally"))
 NOTHING_TO_ITERATE = bytes(GRID.size + PAINT.size)
@@ -69,7 +69,7 @@ def grid(
         per_unit = mpq(2) ** -exponent
         lengths = [length * per_unit for length in lengths]
     re, im, width, height = map(float, lengths)
-    a, b, c, d = map(float, view.basis)
+    a, b, c, d = (1.0, 0.0, 0.0, 1.0) if view.basis is UPRIGHT else map(float, view.basis)
     right, down = width / antialias, -height / antialias
     julia_re, julia_im = map(float, formula.julia or (0, 0))
     side = min(width, height)  # by which oblong pixels measure distances
@@ -95,27 +95,30 @@ def grid(
 
 
 def paint(job: RenderJob) -> bytes:
-    coloring = job.coloring or NO_COLORING
+    return _paint(job.coloring or NO_COLORING, job.value, job.data_type, job.inside, job.undecided or job.inside)
+
+
+@lru_cache(maxsize=256)
+def _paint(coloring: Coloring, value: str, data_type: str, inside: bytes, undecided: bytes) -> bytes:
     assert not isinstance(coloring.mapping, str)
     mapping, ramp = _mapping(coloring.mapping, coloring.offset)
     light = cmath.rect(1, math.radians(coloring.light_angle))
     return PAINT.pack(
-        inside=int.from_bytes(job.inside, "little"),
-        undecided=int.from_bytes(job.undecided or job.inside, "little"),
+        inside=int.from_bytes(inside, "little"),
+        undecided=int.from_bytes(undecided, "little"),
         frequency=ramp.frequency,
         cycles_an_iteration=ramp.cycles_an_iteration,
         phase=ramp.phase,
         shading_strength=coloring.shading_strength,
         light=(light.real, light.imag),
-        value=(*get_args(Value), "record").index(job.value),
-        floating=job.data_type.startswith("float"),
+        value=(*get_args(Value), "record").index(value),
+        floating=data_type.startswith("float"),
         mapping=mapping,
         shading=get_args(Shading).index(coloring.shading),
-        antialias=job.antialias,
+        antialias=coloring.antialias,
     )
 
 
-@lru_cache(maxsize=256)
 def _mapping(mapping: float | Curve | None, offset: float) -> tuple[int, Ramp]:
     """A curve's own ramps go with the palette, and this one then holds only the offset."""
     if isinstance(mapping, float | int):

@@ -1,8 +1,9 @@
 """A piece in a worker's hands, and how far it has come."""
 
 import time
+from functools import lru_cache
 from itertools import accumulate
-from typing import NamedTuple, Self
+from typing import NamedTuple
 
 from tilebrot_gpu.protocol import auto_limit, piece_structs
 from tilebrot_gpu.protocol.messages import Done, Piece, Submit
@@ -12,6 +13,8 @@ from tilebrot_gpu.worker.ranges import global_size
 
 VECTOR_SAMPLES = 32  # one running sample can keep a warp, or a CPU's vectors, as busy as this many
 ALL = 2**32 - 1
+OUTCOME_BYTES = 8  # and a slope takes as many
+EMPTY_TALLY = bytes(piece_structs.TALLY.size)
 # Keeping an outcome takes a small part of this, and a screenful of cheaper ones is iterated in a tenth of a second.
 COSTLY_SAMPLE_SECONDS = 30e-9
 
@@ -25,24 +28,32 @@ class Layout(NamedTuple):
     elements: int
     end: int
 
-    @classmethod
-    def of(cls, piece: Piece, kernel: LoopKernel | None) -> Self:
-        outcomes = slopes = states = 0
-        if kernel and piece.variant:
-            across, down = global_size(piece.columns, piece.rows, (1, 1), kernel.loop.block)  # in whole blocks
-            outcomes, states = 8 * piece.columns * piece.rows, across * down * kernel.loop.state_bytes
-            slopes = outcomes if piece.variant.derivative else 0
-        elif piece.kept:
-            outcomes = aligned(8 * piece.columns * piece.rows)
-            slopes = piece.kept.size - outcomes
-        return cls(0, *accumulate(map(aligned, (outcomes, slopes, states, piece.element_bytes))))
+
+@lru_cache(maxsize=256)
+def _layout(
+    columns: int, rows: int, element_bytes: int, block: tuple[int, int], state_bytes: int, slopes: bool
+) -> Layout:
+    across, down = global_size(columns, rows, (1, 1), block)  # in whole blocks
+    outcomes = OUTCOME_BYTES * columns * rows
+    return Layout(
+        0, *accumulate(map(aligned, (outcomes, outcomes * slopes, across * down * state_bytes, element_bytes)))
+    )
+
+
+def _layout_of(piece: Piece, kernel: LoopKernel | None) -> Layout:
+    sizes = piece.columns, piece.rows, piece.element_bytes
+    if kernel and piece.variant:
+        return _layout(*sizes, kernel.loop.block, kernel.loop.state_bytes, piece.variant.derivative)
+    slopes = piece.kept is not None and piece.kept.size > aligned(OUTCOME_BYTES * piece.columns * piece.rows)
+    return _layout(*sizes, (1, 1), 0, slopes)
 
 
 class Task:
     def __init__(self, order: Submit, kernel: LoopKernel | None, arrived: float) -> None:
         self.number, self.piece, self.suspect, self.eager = order
         self.kernel = kernel
-        self.layout = Layout.of(self.piece, kernel)
+        self.layout = _layout_of(self.piece, kernel)
+        self.memory_bytes = self.layout.end
         self.samples = self.piece.columns * self.piece.rows
         self.limit = self.piece.limit
         self.place: int | None = None  # in the device's memory
@@ -53,10 +64,6 @@ class Task:
         self.arrived, self._queue_seconds = arrived, 0.0
         self._tolerated = auto_limit.tolerated(self.samples) if self.limit < self.piece.ceiling else ALL
         self.start_again()
-
-    @property
-    def memory_bytes(self) -> int:
-        return self.layout.end
 
     @property
     def worth_keeping(self) -> bool:
@@ -72,12 +79,12 @@ class Task:
         assert self.place is not None
         if not self._queue_seconds:
             self._queue_seconds = time.perf_counter() - self.arrived
-        outcomes, slopes, states, elements = ((self.place + offset) // 8 for offset in self.layout[:-1])
+        place, layout = self.place, self.layout
         launch = piece_structs.SLICE.pack(
-            outcomes=outcomes,
-            slopes=slopes,
-            states=states,
-            elements=elements,
+            outcomes=(place + layout.outcomes) // 8,
+            slopes=(place + layout.slopes) // 8,
+            states=(place + layout.states) // 8,
+            elements=(place + layout.elements) // 8,
             band=self.band,
             palette=palette,
             limit=self.limit,
@@ -86,7 +93,7 @@ class Task:
             resumed=self.resumed,
             counted=self.piece.ceiling > 0,
         )
-        return self.piece.description + launch + bytes(piece_structs.TALLY.size)
+        return self.piece.description + launch + EMPTY_TALLY
 
     def advance(self, tally: piece_structs.Tally) -> Done | None:
         """Takes in a launch's tally, climbs the ladder if need be, and reports once the band is written."""

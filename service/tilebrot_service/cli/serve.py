@@ -5,6 +5,7 @@ import os
 import signal
 import sys
 import threading
+from concurrent.futures import ThreadPoolExecutor
 
 from tilebrot.own_service import READY
 
@@ -25,17 +26,24 @@ def register(subparsers: "argparse._SubParsersAction[argparse.ArgumentParser]") 
 
 
 def run(options: argparse.Namespace) -> None:
+    from tilebrot_gpu.devices import drivers
+    from tilebrot_gpu.devices.discovery import every_device
+    from tilebrot_service import machine
     from tilebrot_service.monitoring.logs import configure_logs
+
+    configure_logs()
+    drivers.limit_threads(machine.cores())
+    found = ThreadPoolExecutor().submit(every_device)  # a child asks the drivers while this process imports the rest
+
     from tilebrot_service.runtime.supervisor import serve
     from tilebrot_service.settings import load_settings
 
-    configure_logs()
     settings = load_settings(host=options.host, port=options.port, processes=options.processes, devices=options.devices)
     if options.as_child:
         threading.Thread(target=_stop_with_input, daemon=True).start()
-        serve(settings, lambda url: print(READY + url, flush=True))
+        serve(settings, found, lambda url: print(READY + url, flush=True))
     else:
-        serve(settings)
+        serve(settings, found)
 
 
 def _stop_with_input() -> None:

@@ -36,12 +36,11 @@ class Service:
         shared: Shared,
         process: int,
     ) -> None:
-        counters, self._outcomes = shared
+        counters, self._outcomes, seat = shared
         self.settings = settings
         self.metrics = Metrics(counters, process, routes, [device.key for device in devices])
-        self.pool = Pool(
-            devices, settings.gpu_options(counters.processes)._replace(outcomes=self._outcomes), self.metrics
-        )
+        options = settings.gpu_options(counters.processes)._replace(outcomes=self._outcomes)
+        self.pool = Pool(devices, options, self.metrics, seat)
         self.admission = Admission(settings, counters, process)
         self.renderer = Renderer(self.pool, self.admission, settings.deadline_seconds)
         self.tiles: Cache[Tile] = Cache(settings.cache_bytes // counters.processes, Tile.size)

@@ -1,7 +1,8 @@
-"""The memory that all of a service's HTTP processes share."""
+"""What all of a service's HTTP processes share."""
 
 from typing import NamedTuple, Self
 
+from tilebrot_gpu.host.worker_sharing import Seat
 from tilebrot_gpu.outcomes import OutcomeStore
 from tilebrot_service.monitoring.shared_counters import SharedCounters
 
@@ -11,6 +12,7 @@ OUTCOMES_SHARE = 0.75  # of the cache's budget, at most. A tile's outcomes are m
 class Shared(NamedTuple):
     counters: SharedCounters
     outcomes: OutcomeStore
+    seat: Seat | None = None  # one process's way to the workers; with none, it starts its own
 
     @classmethod
     def among(cls, processes: int, cache_bytes: int) -> Self:

@@ -8,13 +8,13 @@ import socket
 import sys
 import time
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import ExitStack
 from multiprocessing.process import BaseProcess
 
-from tilebrot_gpu.devices import drivers
-from tilebrot_gpu.devices.discovery import Device, every_device, select
+from tilebrot_gpu.devices.discovery import Device, select
 from tilebrot_gpu.errors import DeviceError
-from tilebrot_service import machine
+from tilebrot_gpu.host.worker_sharing import SharedWorkers
 from tilebrot_service.monitoring.logs import configure_logs
 from tilebrot_service.monitoring.shared_counters import Gauge
 from tilebrot_service.render.shared import Shared
@@ -23,35 +23,48 @@ from tilebrot_service.settings import Settings, authority
 
 POLL_SECONDS = 0.1
 RESTART_SECONDS = 1.0  # between starts of one process, lest one that cannot start take a whole core
-CLOSING_SECONDS = 5.0  # for a drained process to stop its workers
+CLOSING_SECONDS = 5.0  # for a drained process to stop its children
 MACOS_OPEN_FILES = 10_240  # it states no hard limit, yet may refuse more than this
 
 logger = logging.getLogger(__name__)
 
 
-def serve(settings: Settings, on_ready: Callable[[str], None] = lambda url: None) -> None:
-    """Serves until SIGINT or SIGTERM. `on_ready` is given the URL once every process can render."""
+def serve(settings: Settings, found: Future[list[Device]], on_ready: Callable[[str], None] = lambda url: None) -> None:
+    """Serves on the devices that are being `found`, until SIGINT or SIGTERM.
+
+    `on_ready` is given the URL once every process can render.
+    """
     listener = listen(settings)
     allow_open_files()
-    drivers.limit_threads(machine.cores())
-    with ThreadPoolExecutor() as threads:
-        found = threads.submit(every_device)
-        if (settings.processes or 1) == 1:
-            importlib.import_module("tilebrot_service.runtime.server")  # while a child asks the drivers
-        devices = select(found.result(), settings.devices)
+    with ExitStack() as running:
+        with ThreadPoolExecutor() as threads:
+            begun = threads.submit(_begin, settings, found, running)
+            if (settings.processes or 1) == 1:
+                importlib.import_module("tilebrot_service.runtime.server")  # while the workers start
+        devices, shares = begun.result()
+
+        def announce() -> None:
+            url = f"http://{authority(*listener.getsockname()[:2])}"
+            fields = {"processes": len(shares), "devices": [device.key for device in devices]}
+            logger.info("Serving on %s", url, extra={"fields": fields})
+            on_ready(url)
+
+        if len(shares) == 1:
+            _run(settings, devices, listener, shares[0], 0, announce)
+        else:
+            Supervisor(settings, devices, one_each(listener, len(shares), settings), shares).run(announce)
+
+
+def _begin(settings: Settings, found: Future[list[Device]], running: ExitStack) -> tuple[list[Device], list[Shared]]:
+    """Starts the workers. Returns the devices, and what each HTTP process shares with the others."""
+    devices = select(found.result(), settings.devices)
     processes = settings.process_count(devices)
     shared = Shared.among(processes, settings.cache_bytes)
-
-    def announce() -> None:
-        url = f"http://{authority(*listener.getsockname()[:2])}"
-        fields = {"processes": processes, "devices": [device.key for device in devices]}
-        logger.info("Serving on %s", url, extra={"fields": fields})
-        on_ready(url)
-
-    if processes == 1:
-        _run(settings, devices, listener, shared, 0, announce)
-    else:
-        Supervisor(settings, devices, one_each(listener, processes, settings), shared).run(announce)
+    if sys.platform == "win32":  # its one process starts workers of its own
+        return devices, [shared] * processes
+    options = settings.gpu_options()._replace(outcomes=shared.outcomes)
+    workers = running.enter_context(SharedWorkers(devices, options, settings.worker_count(devices)))
+    return devices, [shared._replace(seat=workers.seat(process)) for process in range(processes)]
 
 
 def allow_open_files() -> None:
@@ -86,12 +99,12 @@ class Supervisor:
     """Keeps each child's socket open, so that connections wait for a dead child's replacement."""
 
     def __init__(
-        self, settings: Settings, devices: Sequence[Device], listeners: list[socket.socket], shared: Shared
+        self, settings: Settings, devices: Sequence[Device], listeners: list[socket.socket], shares: list[Shared]
     ) -> None:
         self._settings = settings
         self._devices = devices
         self._listeners = listeners
-        self._shared, self._counters = shared, shared.counters
+        self._shares, self._counters = shares, shares[0].counters
         self._children: dict[int, BaseProcess] = {}
         self._next_start = dict.fromkeys(range(self._counters.processes), 0.0)
         self._stopping = False
@@ -118,8 +131,8 @@ class Supervisor:
     def _start_missing(self) -> None:
         for index, earliest in self._next_start.items():
             if index not in self._children and time.monotonic() >= earliest:
-                arguments = self._settings, self._devices, self._listeners[index], self._shared, index
-                # Not daemonic: such a process may have no children, and these need workers.
+                arguments = self._settings, self._devices, self._listeners[index], self._shares[index], index
+                # Not daemonic: such a process may have no children, and these need some for orbits.
                 child = multiprocessing.get_context("spawn").Process(target=_run, args=arguments)
                 child.start()
                 self._children[index] = child
