@@ -16,7 +16,6 @@ from tilebrot.labels import request_document, srgb_profile
 from tilebrot.parts import Request, Window
 from tilebrot.png import Pixels
 
-TILE = 256
 SIGNATURES = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
 HEADER_BYTES = 16  # a BigTIFF's; a classic one leaves half of them unused
 MOST_CLASSIC_BYTES = 2**32
@@ -50,13 +49,13 @@ def tiles_in(picture: bytes) -> list[memoryview]:
     return tiles
 
 
-def tiles_of(pixels: Pixels) -> list[bytes]:
+def tiles_of(pixels: Pixels, side: int) -> list[bytes]:
     """The tiles of one row of them."""
     rows, columns, channels = pixels.shape
     tiles = []
-    for left in range(0, columns, TILE):
-        lines = pixels[:, left : left + TILE].reshape(rows, -1)
-        tile = np.zeros((TILE, TILE * channels), np.uint8)
+    for left in range(0, columns, side):
+        lines = pixels[:, left : left + side].reshape(rows, -1)
+        tile = np.zeros((side, side * channels), np.uint8)
         tile[:rows, :channels] = lines[:, :channels]
         np.subtract(lines[:, channels:], lines[:, :-channels], out=tile[:rows, channels : lines.shape[1]])  # predictor
         tiles.append(isal_zlib.compress(tile.data, 1))
@@ -72,7 +71,7 @@ def own_tags(request: Request) -> dict[int, Any]:
     return tags | {Tag.X_RESOLUTION: dpi, Tag.Y_RESOLUTION: dpi, Tag.RESOLUTION_UNIT: _INCH}
 
 
-def header_and_directory(request: Request, channels: int, tile_bytes: Sequence[int]) -> tuple[bytes, bytes]:
+def header_and_directory(request: Request, channels: int, side: int, tile_bytes: Sequence[int]) -> tuple[bytes, bytes]:
     """What goes before and after tiles of these lengths. They make a BigTIFF only if a classic one cannot hold them."""
     whole = Window.of(request)
     *offsets, end = accumulate(tile_bytes, initial=HEADER_BYTES)
@@ -84,8 +83,8 @@ def header_and_directory(request: Request, channels: int, tile_bytes: Sequence[i
         Tag.PHOTOMETRIC_INTERPRETATION: _RGB,
         Tag.COMPRESSION: _DEFLATE,
         Tag.PREDICTOR: _HORIZONTAL,
-        Tag.TILEWIDTH: TILE,
-        Tag.TILELENGTH: TILE,
+        Tag.TILEWIDTH: side,
+        Tag.TILELENGTH: side,
         Tag.TILEOFFSETS: offsets,
         Tag.TILEBYTECOUNTS: tile_bytes,
     }

@@ -140,6 +140,14 @@ def test_numbers_equal_one_render(tilebrot, server):
     assert np.array_equal(np.load("a.npy"), expected) and np.load("a.npy").dtype == np.float32
 
 
+def test_a_vast_tiff_has_larger_tiles(tilebrot, server, monkeypatch):
+    monkeypatch.setattr("tilebrot.posters.pictures._MOST_PIXELS_IN_SMALL_TILES", 1000)
+    tilebrot.run("render", *PLACE[:-1], "600x520", "--inside-value", "00000000", "--url", server.url, "-o", "a.tif")
+    assert_same(read(tilebrot.folder / "a.tif"), server.render(REGION, 520, 600, insideValue="00000000"))
+    with tifffile.TiffFile("a.tif") as tiff:
+        assert tiff.pages[0].tile == (512, 512)
+
+
 def test_a_tiff_is_big_only_if_it_must_be(tilebrot, server, monkeypatch):
     command = ["render", *PLACE, "--url", server.url]
     tilebrot.run(*command, "-o", "small.tif")

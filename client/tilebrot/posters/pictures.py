@@ -17,13 +17,16 @@ from tilebrot.spool import Spool
 _LEAST_STRIP_ROWS = 16  # work-groups and filters both do badly on fewer
 _LARGE_PIECE_PIXELS = 2**21
 _PIXELS_AT_ONCE = 2**26  # in large pieces. These keep any device busy, and more would only take memory
+_SMALL_TILE, _LARGE_TILE = 256, 512
+_MOST_PIXELS_IN_SMALL_TILES = 2**28
 _BAND = struct.Struct(">IQ")  # a strip's Adler-32 and its length
 
 
 class Format(Protocol):
-    def __init__(self, renderer: Renderer, picture: Picture) -> None: ...
+    def __init__(self, renderer: Renderer, picture: Picture, piece_rows: int) -> None: ...
 
-    def piece_size(self, pixels: int) -> tuple[int, int]:
+    @staticmethod
+    def piece_size(whole: Window, pixels: int) -> tuple[int, int]:
         """Rows and columns, for about so many pixels."""
 
     def head(self) -> bytes: ...
@@ -39,11 +42,12 @@ class Format(Protocol):
 class Png:
     """Strips of the whole width."""
 
-    def __init__(self, renderer: Renderer, picture: Picture) -> None:
+    def __init__(self, renderer: Renderer, picture: Picture, piece_rows: int) -> None:
         self._renderer, self._picture, self._whole = renderer, picture, Window.of(picture.request)
 
-    def piece_size(self, pixels: int) -> tuple[int, int]:
-        columns = self._whole.columns
+    @staticmethod
+    def piece_size(whole: Window, pixels: int) -> tuple[int, int]:
+        columns = whole.columns
         return max(pixels // columns, min(_LEAST_STRIP_ROWS, _LARGE_PIECE_PIXELS // columns)), columns
 
     def head(self) -> bytes:
@@ -71,13 +75,16 @@ class Png:
 class Tiff:
     """Runs of tiles side by side, since a TIFF lists them row by row."""
 
-    def __init__(self, renderer: Renderer, picture: Picture) -> None:
-        self._renderer, self._picture = renderer, picture
+    def __init__(self, renderer: Renderer, picture: Picture, piece_rows: int) -> None:
+        self._renderer, self._picture, self._side = renderer, picture, piece_rows
 
-    def piece_size(self, pixels: int) -> tuple[int, int]:
-        across = math.ceil(Window.of(self._picture.request).columns / tiff.TILE)
-        runs = math.ceil(across / max(1, pixels // tiff.TILE**2))
-        return tiff.TILE, math.ceil(across / runs) * tiff.TILE
+    @staticmethod
+    def piece_size(whole: Window, pixels: int) -> tuple[int, int]:
+        # Each tile costs the service some Python, which on a GPU is what bounds a vast poster.
+        side = _LARGE_TILE if whole.pixels > _MOST_PIXELS_IN_SMALL_TILES else _SMALL_TILE
+        across = math.ceil(whole.columns / side)
+        runs = math.ceil(across / max(1, pixels // side**2))
+        return side, math.ceil(across / runs) * side
 
     def head(self) -> bytes:
         return bytes(tiff.HEADER_BYTES)
@@ -86,19 +93,22 @@ class Tiff:
         request = self._picture.request
         if piece.pixels <= self._renderer.most_pixels(request):
             try:
-                answer = self._renderer.send(windowed(request, piece) | {"format": "tiff"})
+                answer = self._renderer.send(windowed(request, piece) | {"format": "tiff", "tileSize": self._side})
                 return self.from_parts(tiff.tiles_in(answer.content))
             except Error as error:
                 if not asks_too_much(error):
                     raise
-        return self.from_parts(tiff.tiles_of(self._renderer.pixels(request, piece, self._picture.channels)))
+        pixels = self._renderer.pixels(request, piece, self._picture.channels)
+        return self.from_parts(tiff.tiles_of(pixels, self._side))
 
     def from_parts(self, parts: list[bytes] | list[memoryview]) -> Made:
         return Made(b"".join(parts), struct.pack(f">{len(parts)}I", *map(len, parts)))
 
     def finish(self, draft: Draft) -> None:
         lengths = np.frombuffer(b"".join(draft.notes()), ">u4").tolist()
-        header, directory = tiff.header_and_directory(self._picture.portable, self._picture.channels, lengths)
+        header, directory = tiff.header_and_directory(
+            self._picture.portable, self._picture.channels, self._side, lengths
+        )
         draft.finish(directory, header)
 
 
@@ -112,9 +122,10 @@ def make_tiff(renderer: Renderer, request: Request, spool: Spool, quiet: bool) -
 
 def _make(kind: type[Format], renderer: Renderer, request: Request, spool: Spool, quiet: bool) -> None:
     picture = begin_picture(renderer, request, spool)
-    format, whole = kind(renderer, picture), Window.of(picture.request)
+    whole = Window.of(picture.request)
     pixels = min(renderer.most_pixels(picture.request), whole.pixels // LEAST_PIECES)
-    rows, columns = spool.settle("piece", lambda: format.piece_size(pixels))
+    rows, columns = spool.settle("piece", lambda: kind.piece_size(whole, pixels))
+    format = kind(renderer, picture, rows)
     pieces, threads = whole.grid(rows, columns), renderer.sender.jobs
     if rows * columns > _LARGE_PIECE_PIXELS:
         threads = min(threads, _PIXELS_AT_ONCE // (rows * columns))

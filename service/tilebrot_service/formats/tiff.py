@@ -10,16 +10,16 @@ from tilebrot_service.aside import on_thread
 from tilebrot_service.formats.base import Parts
 from tilebrot_service.formats.labels import Label, srgb_profile
 
-TILE_SIDE = 256
+DEFAULT_TILE_SIDE = 256
 _MOST_IN_CLASSIC_TIFF = 2**31  # bytes of pixels, which noise may inflate
 
 
 class TiffEncoder:
-    def __init__(self, rows: int, columns: int, channels: Literal[3, 4]) -> None:
-        self.packing = Tiles(channels, TILE_SIDE)
+    def __init__(self, rows: int, columns: int, channels: Literal[3, 4], side: int) -> None:
+        self.packing = Tiles(channels, side)
         self._shape = rows, columns, channels
-        self._tile_bytes = TILE_SIDE**2 * channels
-        self.peak_bytes = 2 * -(-rows // TILE_SIDE) * -(-columns // TILE_SIDE) * self._tile_bytes
+        self._tile_bytes = side**2 * channels
+        self.peak_bytes = 2 * -(-rows // side) * -(-columns // side) * self._tile_bytes
 
     def begin(self) -> Callable[[memoryview], Stream]:
         return _kept
@@ -41,7 +41,7 @@ class TiffEncoder:
             dtype="uint8",
             photometric="rgb",
             extrasamples=["unassalpha"] if self.packing.channels == 4 else None,
-            tile=(TILE_SIDE, TILE_SIDE),
+            tile=(self.packing.side, self.packing.side),
             compression="zlib",
             predictor="horizontal",
             description=label.text,

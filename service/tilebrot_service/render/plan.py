@@ -36,7 +36,7 @@ from tilebrot_service.formats.base import Encoder
 from tilebrot_service.formats.exr import ExrEncoder
 from tilebrot_service.formats.pillow import LONGEST_SIDES, PillowEncoder
 from tilebrot_service.formats.png import PngEncoder
-from tilebrot_service.formats.tiff import TiffEncoder
+from tilebrot_service.formats.tiff import DEFAULT_TILE_SIDE, TiffEncoder
 from tilebrot_service.palettes import DEFAULT_PALETTE, resolve_palette
 from tilebrot_service.render.headers import Headers, descriptor_header, valid_area_header
 from tilebrot_service.schemas.border import BorderFields
@@ -107,9 +107,10 @@ def _listed(value: Any, length: int = 1) -> list[Any]:
 
 
 def _plan_batch(request: RenderRequest, batch: int | None, limits: Limits) -> Plan:
-    return make_plan(
-        request, request.descriptor, request.format, request.border, limits, batch=batch, window=request.window
-    )
+    if request.tile_size and request.format != "tiff":
+        raise RefusedError("tileSize", "is for the format tiff; the size of a render is in its descriptor")
+    layout = request.descriptor, request.format, request.border
+    return make_plan(request, *layout, limits, batch=batch, window=request.window, tiff_tile=request.tile_size)
 
 
 def make_plan(
@@ -122,6 +123,7 @@ def make_plan(
     batch: int | None = None,
     window: WindowFields | None = None,
     tile: bool = False,
+    tiff_tile: int | None = None,
 ) -> Plan:
     """`batch` is the length of a request's lists. A `tile` must meet its neighbours with no seam."""
     matrices, whole, part = batch or 1, descriptor, window.within(descriptor) if window else None
@@ -138,7 +140,7 @@ def make_plan(
     strides = descriptor.strides(element_bytes(data_type))
     _check_output(descriptor, matrices * strides.matrix_bytes, limits)
     transparent = _transparent(inside, undecided, frame.element)
-    encoder = _encoder(format, descriptor, data_type, strides, batch, transparent)
+    encoder = _encoder(format, descriptor, data_type, strides, batch, transparent, tiff_tile)
     template = RenderJob(
         views=(),
         rows=whole.rows,
@@ -342,12 +344,13 @@ def _encoder(
     strides: Strides,
     batch: int | None,
     transparent: bool,
+    tiff_tile: int | None,
 ) -> Encoder:
     rows, columns = descriptor.rows, descriptor.columns
     if format == "png":
         return PngEncoder(rows, columns, 4 if transparent else 3)
     if format == "tiff":
-        return TiffEncoder(rows, columns, 4 if transparent else 3)
+        return TiffEncoder(rows, columns, 4 if transparent else 3, tiff_tile or DEFAULT_TILE_SIDE)
     if format in PICTURE_FORMATS:
         return PillowEncoder(format, rows, columns, transparent)
     if format == "exr":

@@ -26,7 +26,10 @@ def settled(asked: Fields, summary: Summary | None, *, one_view: bool = True) ->
 
 def portable_request(asked: RenderFields, summary: Summary) -> dict[str, Any]:
     """For a file of one matrix: the settled request as JSON, less what belongs to this machine."""
-    fields = settled(asked, summary).as_json().items()
+    fields = settled(asked, summary).as_json()
+    fields.pop("tileSize", None)  # it would keep the request from other formats
     return {
-        name: value[0] if isinstance(value, list) else value for name, value in fields if name not in OF_THE_MACHINE
+        name: value[0] if isinstance(value, list) else value
+        for name, value in fields.items()
+        if name not in OF_THE_MACHINE
     }

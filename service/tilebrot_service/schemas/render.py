@@ -133,4 +133,5 @@ class RenderRequest(RenderFields):
     )
     border: BorderFields | None = None
     window: WindowFields | None = None
+    tile_size: Annotated[Literal[256, 512], WHOLE] | None = Field(None, description="Of a tiff's tiles; by default 256")
     dpi: Dpi = None
