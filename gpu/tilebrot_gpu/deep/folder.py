@@ -60,15 +60,16 @@ class _Usage:
 
 
 class Folder:
-    """Hold `mutex()` round every call but `file` and `crowded_out`."""
+    """Hold `mutex()` to take, put back or reserve for an orbit, and to save one that others may know of."""
 
     def __init__(self, path: Path, budget: int) -> None:
         self.path, self.budget = path, budget
         self._threads = threading.Lock()
-        self._processes = FileLock(path / ".lock", poll_interval=0.001, thread_local=False)  # which makes the folder
+        self._processes = FileLock(path / ".lock", poll_interval=0.001, thread_local=False)
         self._version = renderer_version()
-        self._seeds: dict[str, Need] = {}
-        self._sizes: dict[str, int] = {}  # of files, when they were last seen
+        self._files: list[str] = []  # when they were last listed
+        self._seeds: dict[str, tuple[complex, Need]] = {}
+        self._sizes: dict[str, int] = {}
         self._held: dict[str, tuple[Record, BaseFileLock]] = {}  # the orbits that this process works on
 
     @contextmanager
@@ -83,14 +84,15 @@ class Folder:
         return Record(self._prefix(seed.family) + secrets.token_hex(8), Growth.start(seed))
 
     def within_range(self, need: Need) -> Iterator[Record]:
-        prefix = self._prefix(need.family)
-        names = {file.partition(".")[0] for file in os.listdir(self.path)}  # noqa: PTH208, which is slower
-        self._seeds = {name: seed for name, seed in self._seeds.items() if name in names}
-        for name in names:
-            if not name.startswith(prefix) or (name in self._seeds and not need.within_range_of(self._seeds[name])):
+        """With no mutex, it may miss a record that is being saved."""
+        prefix, center = self._prefix(need.family), complex(need.center)
+        reach = 2 ** min(need.range, 64) + abs(center) * 2**-50  # a first test in doubles, which most fail
+        for name in self._list():
+            rough, seed = self._seeds.get(name, (center, None))
+            if abs(rough - center) > reach or not name.startswith(prefix) or (seed and not need.within_range_of(seed)):
                 continue
             if record := self._read(name):
-                self._seeds[name] = record.growth.seed
+                self._seeds[name] = complex(record.growth.seed.center), record.growth.seed
                 if need.within_range_of(record.growth.seed):
                     yield record
 
@@ -146,16 +148,32 @@ class Folder:
 
     def trim(self, record: Record) -> None:
         """For a small orbit, which reserved nothing: evicts others, if its files have overfilled the folder."""
-        sizes = {}
-        for file in os.scandir(self.path):
-            with suppress(FileNotFoundError):
-                known = file.name.endswith((".tables", ".record")) and file.name.partition(".")[0] not in self._held
-                sizes[file.name] = (known and self._sizes.get(file.name)) or file.stat().st_size
-        self._sizes = sizes
-        if sum(sizes.values()) > self.budget or sum(name.endswith(".record") for name in sizes) > MOST_ORBITS:
-            idle, charges = self._others(record)
-            own = sum(size for name, size in sizes.items() if name.startswith(record.name))
-            self._evict(idle, self.budget - own - sum(charges))
+        names = self._list()
+        if len(names) > MOST_ORBITS or sum(map(self._size_of, self._files)) > self.budget:
+            with self.mutex():
+                idle, charges = self._others(record)
+                own = sum(self._size_of(file) for file in self._files if file.startswith(record.name))
+                self._evict(idle, self.budget - own - sum(charges))
+
+    def _list(self) -> list[str]:
+        """The names of the orbits. What is remembered of those that have gone is forgotten now and then."""
+        try:
+            self._files = files = os.listdir(self.path)  # noqa: PTH208
+        except FileNotFoundError:
+            self.path.mkdir(parents=True, exist_ok=True)
+            self._files = files = []
+        if len(self._sizes) + len(self._seeds) > 8 * MOST_ORBITS:
+            self._sizes, self._seeds = {}, {}
+        return [file.removesuffix(".record") for file in files if file.endswith(".record")]
+
+    def _size_of(self, file: str) -> int:
+        if size := self._sizes.get(file):
+            return size
+        with suppress(FileNotFoundError):
+            size = (self.path / file).stat().st_size
+            if not file.endswith(".steps"):  # the others stay much the same
+                self._sizes[file] = size
+        return size or 0
 
     def _fits(self, charge: int, others: list[int]) -> bool:
         return charge + sum(other for other in others if other >= charge) <= self.budget

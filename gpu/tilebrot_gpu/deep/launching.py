@@ -76,9 +76,10 @@ class OrbitDevice:
 
     def _enqueue(self, name: str, work_items: int, group: int | None, arguments: tuple[Any, ...]) -> None:
         kernel = self._mine.kernels[name]
-        for place, argument in enumerate(arguments):
-            kernel.set_arg(place, np.int32(argument) if isinstance(argument, int) else argument)
-        cl.enqueue_nd_range_kernel(self._mine.queue, kernel, (work_items,), (group,) if group else None)
+        if name not in self._mine.typed:  # pyopencl then sets the arguments several times as fast
+            kernel.set_scalar_arg_dtypes([np.int32 if isinstance(each, int) else None for each in arguments])
+            self._mine.typed.add(name)
+        kernel(self._mine.queue, (work_items,), (group,) if group else None, *arguments)
 
     def _local_bytes(self, length: int, group: int) -> tuple[int, int]:
         """For the registers, and for the sums of columns."""
@@ -91,4 +92,5 @@ class _ThreadsOwn(threading.local):
 
     def __init__(self, context: cl.Context, programs: list[cl.Program]) -> None:
         self.queue = cl.CommandQueue(context)
+        self.typed: set[str] = set()
         self.kernels = {kernel.function_name: kernel for program in programs for kernel in program.all_kernels()}

@@ -44,7 +44,12 @@ def rehearse() -> None:
 
 
 def obtain(path: Path, budget: int, need: Need) -> Work[Offer]:
-    folder = _folder(path, budget)
+    folder, begun = _folder(path, budget), None
+    # Most orbits take less time than locks do, so one that has no neighbour is begun before anyone is told of it.
+    if not any(_may_serve(record, need) for record in folder.within_range(need)):
+        begun = _Maker(folder, folder.new(need), need.iterations)
+        if begun.begin():
+            return (yield from begun.finish_alone())
     lost: set[StoredOrbit] = set()
     while True:
         with folder.mutex():
@@ -54,11 +59,12 @@ def obtain(path: Path, budget: int, need: Need) -> Work[Offer]:
                     record.offer = None
             offers = [record.offer for record in records if record.offer and record.offer.serves(need)]
             if not offers:
-                record = _worth_sharing(folder, records, need) or folder.new(need)
+                record = _worth_sharing(folder, records, need) or (begun.record if begun else folder.new(need))
                 # An orbit at least doubles, so that creeping limits do not rebuild its tables time and again.
                 doubled = min(2 * record.offer.orbit.steps, MAX_ITERATIONS) if record.offer else 0
                 record.goal, record.charge = max(need.iterations, doubled), 0
                 taken = folder.take(record)
+        maker, begun = begun if begun and not offers and record is begun.record else None, None
         if offers:
             offer = min(offers, key=lambda offer: (need.farthest_from(offer.seed), offer.orbit.steps))
             try:
@@ -69,16 +75,24 @@ def obtain(path: Path, budget: int, need: Need) -> Work[Offer]:
                 lost.add(offer.orbit)
         elif not taken:
             yield Waiting(record.growth.progress(need.iterations))
-        elif (offer := (yield from _Maker(folder, record, need.iterations).make())).serves(need):
+        elif (offer := (yield from (maker or _Maker(folder, record, need.iterations)).make())).serves(need):
             return offer
+
+
+def _may_serve(record: Record, need: Need) -> bool:
+    return bool(record.offer and record.offer.serves(need)) or _may_grow_to_serve(record, need)
+
+
+def _may_grow_to_serve(record: Record, need: Need) -> bool:
+    finished = record.offer and record.offer.orbit.ending != "capped"
+    return not finished and need.could_share(record.growth.seed)
 
 
 def _worth_sharing(folder: Folder, records: list[Record], need: Need) -> Record | None:
     """An unfinished orbit to wait for or, failing that, to carry on with."""
     ranked = []
     for record in records:
-        finished = record.offer and record.offer.orbit.ending != "capped"
-        if not finished and need.could_share(record.growth.seed):
+        if _may_grow_to_serve(record, need):
             busy = folder.busy(record.name)
             if (record.goal if busy else record.growth.steps) <= PATIENCE * need.iterations:
                 ranked.append(((busy, record.growth.steps), record))
@@ -86,10 +100,10 @@ def _worth_sharing(folder: Folder, records: list[Record], need: Need) -> Record 
 
 
 class _Maker:
-    """Takes an orbit, which the folder has locked for it, from wherever it was left to its tables."""
+    """Takes an orbit from wherever it was left to its tables."""
 
     def __init__(self, folder: Folder, record: Record, iterations: int) -> None:
-        self._folder, self._record, self._iterations = folder, record, iterations
+        self._folder, self.record, self._iterations = folder, record, iterations
         self._growth = record.growth.copy()
         self._path = folder.file(record.name, "steps")
         family = record.growth.seed.family
@@ -99,8 +113,23 @@ class _Maker:
         self._fixed_bytes = SPARE_BYTES
         self._share = folder.budget // (len(family.program.steps) + (family.julia is not None))  # among a job's orbits
 
+    def begin(self) -> bool:
+        """Takes the first stretch of a new orbit, which needs no lock. Returns whether that is all of it."""
+        growth, last = self._growth, min(self._small_steps, self._iterations)
+        if last < 1:
+            return False
+        self._make_room(last + 2)
+        growth.advance(self._values, last)
+        return growth.ending != "capped" or growth.steps >= self._iterations
+
+    def finish_alone(self) -> Work[Offer]:
+        offer = self._store((yield from self._tables()))
+        self._folder.save(self.record)
+        self._folder.trim(self.record)
+        return offer
+
     def make(self) -> Work[Offer]:
-        folder, record = self._folder, self._record
+        """Once the folder has locked the orbit."""
         try:
             self._rewind()
             try:
@@ -109,19 +138,23 @@ class _Maker:
             except BaseException:  # such as being closed
                 self._keep_values()
                 raise
-            growth, target = self._growth, folder.file(record.name, f"{secrets.token_hex(4)}.tables")
-            orbit = StoredOrbit(str(target), save_tables(target, tables), growth.steps, growth.ending)
-            if growth.ending == "capped":
-                self._keep_values()
-            elif record.growth.steps >= 0:
-                remove(self._path)
-            record.growth, record.offer = growth, growth.offer(orbit)
-            return record.offer
+            offer = self._store(tables)
         finally:
-            with folder.mutex():
-                folder.put_back(record)
-                if not record.charge:
-                    folder.trim(record)
+            with self._folder.mutex():
+                self._folder.put_back(self.record)
+        self._folder.trim(self.record)
+        return offer
+
+    def _store(self, tables: dict[str, NDArray[Any]]) -> Offer:
+        record, growth = self.record, self._growth
+        target = self._folder.file(record.name, f"{secrets.token_hex(4)}.tables")
+        orbit = StoredOrbit(str(target), save_tables(target, tables), growth.steps, growth.ending)
+        if growth.ending == "capped":
+            self._keep_values()
+        elif record.growth.steps >= 0:
+            remove(self._path)
+        record.growth, record.offer = growth, growth.offer(orbit)
+        return record.offer
 
     def _tables(self) -> Work[dict[str, NDArray[Any]]]:
         growth = self._growth
@@ -135,7 +168,7 @@ class _Maker:
 
     def _rewind(self) -> None:
         """Back to the values that the record vouches for, or to the start if they are damaged."""
-        record = self._record
+        record = self.record
         if record.offer:  # jobs under way may still need the tables of its shorter self
             self._fixed_bytes += sum(file.stat().st_size for file in self._folder.path.glob(f"{record.name}.*.tables"))
         if record.growth.steps >= 0:
@@ -149,7 +182,7 @@ class _Maker:
 
     def _keep_values(self) -> None:
         """Once the record is saved too, any process can go on from here."""
-        record, written = self._record, self._record.growth.steps + 1
+        record, written = self.record, self.record.growth.steps + 1
         if fresh := _bytes_of(self._values[written : self._growth.steps + 1]):
             with self._path.open("ab") as file:
                 file.truncate(written * self._value_bytes)
@@ -157,7 +190,7 @@ class _Maker:
             record.growth, record.checksum = self._growth.copy(), crc32(fresh, record.checksum)
 
     def _grow(self) -> Work[None]:
-        growth, goal = self._growth, self._record.goal
+        growth, goal = self._growth, self.record.goal
         if goal > self._iterations:
             goal = max(self._iterations, min(goal, self._steps_within(self._share)))
         reserved, save_due = -1, time.monotonic() + SAVE_SECONDS
@@ -172,14 +205,18 @@ class _Maker:
             if time.monotonic() > save_due:
                 self._keep_values()
                 with self._folder.mutex():
-                    self._folder.save(self._record)
+                    self._folder.save(self.record)
                 save_due = time.monotonic() + SAVE_SECONDS
         yield from self._reserve(growth.steps)
 
+    @property
+    def _small_steps(self) -> int:
+        return self._steps_within(self._folder.budget // SMALL_SHARE)
+
     def _next_reservation(self) -> int:
         steps = self._growth.steps
-        if (small := self._steps_within(self._folder.budget // SMALL_SHARE)) > max(steps, 0):
-            return small
+        if self._small_steps > max(steps, 0):
+            return self._small_steps
         most = self._steps_within(self._share)
         return max(min(steps + max(min(RESERVED_STEPS, most // 16), steps // 4), most), steps + 1, 1)
 
@@ -194,7 +231,7 @@ class _Maker:
         return _most_steps(charge - self._fixed_bytes, self._value_bytes, self._program.plain)
 
     def _reserve(self, steps: int) -> Work[None]:
-        folder, record, charge = self._folder, self._record, self._charge(steps)
+        folder, record, charge = self._folder, self.record, self._charge(steps)
         if charge > self._share:
             raise RefusedError(
                 "maxIterations",

@@ -38,8 +38,8 @@ def build_skips(orbit: Orbit) -> Work[NDArray[np.void]]:
         orbit.points["skips"] = 0
         return np.empty(0, SKIP)
     length, count = _leaves_of(steps)
-    results = orbit.points, np.empty(count + 1, LEAF), np.empty(2 * count, SKIP)
-    points, leaves, skips = buffers = [device.share(array) for array in results]
+    table = np.empty(2 * count, SKIP)
+    points, leaves, skips = buffers = [device.share(each) for each in (orbit.points, np.empty(count + 1, LEAF), table)]
     # A CPU's work-item is a thread, so it takes many leaves. A GPU starts with one each, and joins by stages.
     span, widening = (128, MOST_LEAVES) if device.on_cpu else (1, 8)
     device.launch("cut", -(-(count + 1) // span), points, leaves, count, steps, length, span)
@@ -55,9 +55,9 @@ def build_skips(orbit: Orbit) -> Work[NDArray[np.void]]:
     while span < count:
         span *= widening
         device.launch("build", -(-count // span), *buffers, 0, count, span, orbit.power)
-    device.finish(points, leaves, skips)
-    orbit.points["skips"][steps + 1 :] = total = results[1]["first"][-1]
-    return results[2][:total]
+    device.finish(points, skips)
+    orbit.points["skips"][steps:] = total = orbit.points[steps]["skips"]
+    return table[:total]
 
 
 def skip_bytes(steps: int) -> int:
