@@ -28,3 +28,12 @@ class Observer:
 
     def restarted(self, device: str) -> None:
         """A device's worker has died or hung, and is being replaced."""
+
+    def made_orbit(self, steps: int, seconds: float) -> None:
+        """A reference orbit and its tables were made, or made longer, this long after they were asked for."""
+
+    def reused_orbit(self) -> None:
+        """A reference orbit was wanted, and one that had been made already served."""
+
+    def restarted_orbits(self) -> None:
+        """The orbit process has died or hung."""

@@ -42,7 +42,7 @@ class OrbitDevice:
         platform = next(platform for platform in cl.get_platforms() if platform.name == device.platform)
         handle = platform.get_devices()[device.position]
         self._context = cl.Context([handle])
-        self.on_cpu = device.type == "cpu"
+        self.on_cpu = device.vectorized
         self.limbs_in_doubles = self.on_cpu and device.doubles
         truly_cpu = bool(handle.type & cl.device_type.CPU)  # even where a test has it stand in for a GPU
         macros = MACROS | {"ON_CPU": truly_cpu, "PAIRS": not device.doubles, "VECTOR_LIMBS": self.limbs_in_doubles}

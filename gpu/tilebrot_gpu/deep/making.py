@@ -43,13 +43,14 @@ def rehearse() -> None:
     list(build_skips(Orbit(values[: growth.steps + 2], growth.bounded, False, 2)))
 
 
-def obtain(path: Path, budget: int, need: Need) -> Work[Offer]:
+def obtain(path: Path, budget: int, need: Need) -> Work[tuple[Offer, bool]]:
+    """An orbit that serves the need, and whether it had to be made."""
     folder, begun = _folder(path, budget), None
     # Most orbits take less time than locks do, so one that has no neighbour is begun before anyone is told of it.
     if not any(_may_serve(record, need) for record in folder.within_range(need)):
         begun = _Maker(folder, folder.new(need), need.iterations)
         if begun.begin():
-            return (yield from begun.finish_alone())
+            return (yield from begun.finish_alone()), True
     lost: set[StoredOrbit] = set()
     while True:
         with folder.mutex():
@@ -70,13 +71,13 @@ def obtain(path: Path, budget: int, need: Need) -> Work[Offer]:
             try:
                 offer.orbit.load()
                 os.utime(offer.orbit.path)
-                return offer
+                return offer, False
             except (LostReferenceError, FileNotFoundError):
                 lost.add(offer.orbit)
         elif not taken:
             yield Waiting(record.growth.progress(need.iterations))
         elif (offer := (yield from (maker or _Maker(folder, record, need.iterations)).make())).serves(need):
-            return offer
+            return offer, True
 
 
 def _may_serve(record: Record, need: Need) -> bool:

@@ -38,7 +38,7 @@ class Family(NamedTuple):
     julia: tuple[mpq, mpq] | None = None
     of_zero: bool = True  # false for the orbit that a Julia job starts on
     phase: int = 0  # which of the program's steps it takes first
-    point: bytes = b""  # if given, the only one: a hybrid's orbits must all have the same C
+    point: tuple[mpq, mpq] | None = None  # if there is only one: a hybrid's orbits must all have the same C
 
 
 class Need(NamedTuple):
@@ -117,6 +117,6 @@ class Offer(NamedTuple):
             spacing = (min(self.handover, -FARTHEST) - 7) * family.program.power
             need = Need(family._replace(of_zero=True), mpc(0), spacing, -math.inf, need.iterations)
         elif phases := phases - 1:
-            family = family._replace(point=gmpy2.to_binary(self.seed.center))
+            family = family._replace(point=(mpq(self.seed.center.real), mpq(self.seed.center.imag)))
             need = need._replace(family=family, center=self.seed.center, radius=need.farthest_from(self.seed))
         return [need._replace(family=need.family._replace(phase=phase)) for phase in range(phases)]

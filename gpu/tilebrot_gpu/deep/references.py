@@ -3,6 +3,7 @@
 import asyncio
 import logging
 import os
+import time
 from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
@@ -20,7 +21,7 @@ from tilebrot_gpu.deep.orbit import T, Work
 from tilebrot_gpu.deep.stored import Reference
 from tilebrot_gpu.errors import DeviceError
 from tilebrot_gpu.job import Formula
-from tilebrot_gpu.options import Options
+from tilebrot_gpu.options import Observer, Options
 from tilebrot_gpu.view import View
 
 REMEMBERED = 64
@@ -50,8 +51,8 @@ class _Errand:
 
 
 class References:
-    def __init__(self, options: Options, process: Runner) -> None:
-        self._options, self._process = options, process
+    def __init__(self, options: Options, process: Runner, observer: Observer) -> None:
+        self._options, self._process, self._observer = options, process, observer
         self._folder, self._budget = options.cache_dir.absolute() / "orbits", options.orbit_bytes
         self._temporary: TemporaryDirectory[str] | None = None
         self._recent: deque[Offer] = deque(maxlen=REMEMBERED)  # the latest first
@@ -98,7 +99,8 @@ class References:
                 self._errands[errand] = asyncio.create_task(self._run(errand))
             offer = await self._wait_for(errand)
             if offer.serves(need):
-                break
+                return offer
+        self._observer.reused_orbit()
         return offer
 
     def _recall(self, need: Need) -> Offer | None:
@@ -124,18 +126,22 @@ class References:
                     self._abandoned.append(errand)
 
     async def _run(self, errand: _Errand) -> Offer:
-        failed_in = None
+        failed_in, start = None, time.perf_counter()
         while True:
             folder = self._folder
             try:
                 work = partial(making.obtain, folder, self._budget, errand.need)
-                offer = await self._process.run(work, errand.report)
+                offer, made = await self._process.run(work, errand.report)
             except OSError as error:
                 if folder == failed_in == self._folder:  # once may only mean that someone emptied it
                     self._leave_folder(error)
                 failed_in = folder
             else:
                 self._recent.appendleft(offer)
+                if made:
+                    self._observer.made_orbit(offer.orbit.steps, time.perf_counter() - start)
+                else:
+                    self._observer.reused_orbit()
                 return offer
 
     def _leave_folder(self, error: OSError) -> None:

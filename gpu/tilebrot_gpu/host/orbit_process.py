@@ -14,7 +14,7 @@ from tilebrot_gpu.devices.discovery import Device
 from tilebrot_gpu.errors import DeviceError
 from tilebrot_gpu.host.channel import Channel
 from tilebrot_gpu.host.child import ChildChannel, ChildProcess
-from tilebrot_gpu.options import Options
+from tilebrot_gpu.options import Observer, Options
 from tilebrot_gpu.protocol.messages import Cancel, Failed
 from tilebrot_gpu.protocol.orbit_messages import Progress, Result, Start
 
@@ -28,9 +28,9 @@ class _StoppedError(DeviceError):
 class OrbitProcess:
     """It is started when it is first wanted, and again after it has died or hung."""
 
-    def __init__(self, devices: Sequence[Device], options: Options) -> None:
+    def __init__(self, devices: Sequence[Device], options: Options, observer: Observer) -> None:
         self.device = _quickest(devices)
-        self._options = options
+        self._options, self._observer = options, observer
         self._numbers = itertools.count(1)
         self._running: dict[int, tuple[asyncio.Future[Any], Callable[[float], None]]] = {}
         self._channel: ChildChannel | None = None
@@ -80,8 +80,12 @@ class OrbitProcess:
                 channel.send(Cancel(number))
 
     async def _watch(self, channel: ChildChannel) -> None:
+        device = self.device
         try:
             await channel.watch()
+            if device == self.device and not self._closed:
+                log.warning("The process for reference orbits died or hung, and will be replaced")
+                self._observer.restarted_orbits()
         finally:
             self._channel, lost = None, list(self._running)
             await channel.end()  # which frees its orbits' locks

@@ -31,11 +31,12 @@ class Pool:
     def __init__(
         self, devices: Sequence[Device], options: Options, observer: Observer | None = None, seat: Seat | None = None
     ) -> None:
-        self._workers = [_supervisor(device, options, observer or Observer(), seat) for device in devices]
+        observer = observer or Observer()
+        self._workers = [_supervisor(device, options, observer, seat) for device in devices]
         self._options = options
         self._orbit_waits: dict[RenderJob, tuple[View, int, int, Formula, int]] = {}
-        self._orbit_process = OrbitProcess(unblemished(devices, options), options)
-        self.references = References(options, self._orbit_process)
+        self._orbit_process = OrbitProcess(unblemished(devices, options), options, observer)
+        self.references = References(options, self._orbit_process, observer)
         self.roster = Roster(self._workers, options, self._orbit_process, self.references.get)
 
     async def start(self) -> None:

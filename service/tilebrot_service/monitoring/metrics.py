@@ -30,6 +30,13 @@ _GAUGES = {
     Gauge.BUDGET_BYTES: ("budget_bytes", "Bytes that large renders, uploads and unread answers hold of their budget"),
     Gauge.CACHE_BYTES: ("cache_bytes", "Bytes of cached tiles, and of the outcomes kept for recolouring"),
 }
+_ORBIT_COUNTERS = {
+    "orbits_made": "Reference orbits made, or made longer",
+    "orbit_steps": "Steps in those orbits",
+    "orbit_seconds": "Time from asking for each of those until its tables were stored",
+    "orbits_reused": "Times that a stored reference orbit served",
+    "orbit_process_restarts": "Orbit processes that crashed or hung",
+}
 
 
 class Metrics(Observer, Collector):
@@ -47,6 +54,7 @@ class Metrics(Observer, Collector):
         self._restarts = {device: self._allot() for device in devices}
         self._hits, self._misses, self._starts = self._allot(), self._allot(), self._allot()
         self._recolored = self._allot()
+        self._orbits = {name: self._allot() for name in _ORBIT_COUNTERS}
         self._row[self._starts] += 1
 
     def _allot(self, cells: int = 1) -> int:
@@ -77,6 +85,16 @@ class Metrics(Observer, Collector):
     def restarted(self, device: str) -> None:
         self._row[self._restarts[device]] += 1
 
+    def made_orbit(self, steps: int, seconds: float) -> None:
+        for name, amount in ("orbits_made", 1), ("orbit_steps", steps), ("orbit_seconds", seconds):
+            self._row[self._orbits[name]] += amount
+
+    def reused_orbit(self) -> None:
+        self._row[self._orbits["orbits_reused"]] += 1
+
+    def restarted_orbits(self) -> None:
+        self._row[self._orbits["orbit_process_restarts"]] += 1
+
     def collect(self) -> Iterator[Metric]:
         totals: list[float] = self._counters.totals().tolist()
         requests = CounterMetricFamily(
@@ -98,6 +116,8 @@ class Metrics(Observer, Collector):
         )
         yield CounterMetricFamily("tilebrot_cache_misses", "Tiles that needed a render", totals[self._misses])
         yield CounterMetricFamily("tilebrot_process_starts", "HTTP processes, replacements too", totals[self._starts])
+        for name, meaning in _ORBIT_COUNTERS.items():
+            yield CounterMetricFamily(f"tilebrot_{name}", meaning, totals[self._orbits[name]])
         for gauge, (name, meaning) in _GAUGES.items():
             yield GaugeMetricFamily(f"tilebrot_{name}", meaning, totals[gauge])
 

@@ -13,14 +13,16 @@ import pytest
 from gmpy2 import mpq
 
 from tests.support.server import PATIENCE, wait_until
+from tilebrot_gpu.deep.folder import KEPT_ORBITS, MOST_ORBITS
 from tilebrot_gpu.deep.references import References
 from tilebrot_gpu.deep.stored import LostReferenceError
 from tilebrot_gpu.devices.discovery import discover
 from tilebrot_gpu.errors import RefusedError
 from tilebrot_gpu.formulas.program import plain_power
+from tilebrot_gpu.formulas.text import read_formula
 from tilebrot_gpu.host.orbit_process import OrbitProcess
 from tilebrot_gpu.job import MAX_ITERATIONS, Formula
-from tilebrot_gpu.options import Options
+from tilebrot_gpu.options import Observer, Options
 from tilebrot_gpu.view import View
 
 DEVICES = discover()
@@ -38,8 +40,8 @@ async def start(own_cache):
     async with contextlib.AsyncExitStack() as stack:
 
         def start(cache_dir=own_cache, **options):
-            process = OrbitProcess(DEVICES, Options(own_cache, **options))
-            references = References(Options(cache_dir, **options), process)
+            process = OrbitProcess(DEVICES, Options(own_cache, **options), Observer())
+            references = References(Options(cache_dir, **options), process, Observer())
             stack.callback(references.close)
             stack.push_async_callback(process.close)
             return references
@@ -82,7 +84,7 @@ async def under_way(references, wanted, folder):
 
 async def test_a_screen_of_tiles_in_several_processes_makes_one_orbit(start, tmp_path):
     processes = [start(), start(), start()]
-    screen = [tile(0, 1, "1e-1086", right=x, down=y) for x in range(-4, 4) for y in range(-2, 3)]
+    screen = [tile(0, 1, "1e-9000", 10**5, right=x, down=y) for x in range(-4, 4) for y in range(-2, 3)]
     found = await asyncio.gather(*(processes[n % 3].get(*each) for n, each in enumerate(screen)))
     assert len(set(found)) == len(tables(tmp_path)) == 1
     assert found[0].reach == MAX_ITERATIONS
@@ -152,6 +154,31 @@ async def test_long_orbits_do_not_hold_up_a_short_one(start, tmp_path):
     assert all(task.cancel() for task in long)
 
 
+async def test_a_trivial_orbit_overtakes_a_crowd_of_endless_ones(start, tmp_path):
+    references = start()
+    crowd = [asyncio.create_task(references.get(*cusp(10**7, digits))) for digits in range(3000, 4400, 10)]
+    await until(lambda: list(tmp_path.glob("orbits/*.steps")))
+    assert (await references.get(*tile(0, 1, "1e-50", 10**7))).reach == MAX_ITERATIONS
+    assert all(task.cancel() for task in crowd)
+
+
+async def test_a_hybrids_orbits_share_one_point_wherever_they_are_asked_for(start):
+    formula = Formula(read_formula("absy sqr, sqr, sqr absx", 2))
+    first = await start().get(*tile("-1.9", 0, "1e-40", formula=formula))
+    assert len(set(first.orbits)) == 3
+    assert await start().get(*tile("-1.9", 0, "1e-40", right=2, formula=formula)) == first
+    folded = [orbit.load()["parts"][1, 2] for orbit in first.orbits]  # in the step from c
+    assert [np.ldexp(part["mantissa"], part["exponent"]) for part in folded] == pytest.approx([0, 1.9**2, 0])
+
+
+async def test_small_orbits_are_evicted_when_there_are_too_many(start, tmp_path):
+    references = start()
+    for place in range(MOST_ORBITS + 1):
+        last = await references.get(*tile(place + 3, 0, "1e-30"))
+    assert KEPT_ORBITS <= len(tables(tmp_path)) < MOST_ORBITS
+    assert last.orbits[0].load()
+
+
 async def test_the_budget_evicts_the_least_recently_used_and_refuses_what_cannot_fit(start, tmp_path):
     budget = 2_500_000
     references = start(orbit_bytes=budget)
@@ -218,10 +245,11 @@ from tilebrot_gpu.devices.discovery import discover
 from tilebrot_gpu.host.orbit_process import OrbitProcess
 from tilebrot_gpu.job import Formula
 from tilebrot_gpu.view import View
-from tilebrot_gpu.options import Options
+from tilebrot_gpu.options import Observer, Options
 view = View(mpq(1, 4), mpq(0), mpq("1e-3000"), mpq("1e-3000"))
 options = Options(pathlib.Path(sys.argv[1]))
-asyncio.run(References(options, OrbitProcess(discover(), options)).get(view, 9, 9, Formula(), 10**9))
+process = OrbitProcess(discover(), options, Observer())
+asyncio.run(References(options, process, Observer()).get(view, 9, 9, Formula(), 10**9))
 """
 
 
