@@ -33,7 +33,7 @@ class Buffers:
         # A CPU then writes bands straight into the memory that the pool reads.
         self.bands = cl.Buffer(context, flags.READ_WRITE | flags.USE_HOST_PTR, hostbuf=shared)
         # Where a GPU packs a round's deflated bands together, so that one transfer fetches them and nothing more.
-        self._apart = engine.device.type != "cpu"
+        self._apart = not engine.device.vectorized
         self.streams = cl.Buffer(context, flags.READ_WRITE, len(shared)) if self._apart else self.bands
         self._fetched_streams = _pinned(engine, len(shared) if self._apart else 1)
         self._fetched_table = _pinned(engine, self.table.size)
