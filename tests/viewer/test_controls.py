@@ -128,10 +128,9 @@ def test_the_julia_set_under_the_cursor_is_previewed_opened_and_left(calm, serve
 
 
 def test_open_gives_the_julia_set_that_is_shown_and_a_reload_keeps_the_way_back(calm, server):
-    calm.open(server.url, **QUICK).settle().page.keyboard.press("j")
-    calm.page.mouse.move(260, 390)
-    calm.until(lambda: calm.renders and calm.renders[-1]["juliaIm"] == "-0.25" and calm.requests[-1].response())
-    calm.frames(5)
+    calm.open(server.url, **QUICK).settle().page.mouse.move(260, 390)
+    calm.page.keyboard.press("j")
+    expect(calm.page.locator("#julia-picture")).to_have_class("drawn")
     with calm.moving():
         calm.press("Open this Julia set")
     julia = calm.link

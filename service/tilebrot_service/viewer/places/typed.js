@@ -21,18 +21,7 @@ const LABEL = new RegExp(
 /** Where a value ends, if it does before the next label: a link's next field, a file's section or a line of words. */
 const AFTER_VALUE = /[&#}]|\n\s*(?:\[|\p{L}{2})|[\p{L}_]+\.$/u;
 const WRAPPING = /^[\s"'([{]+|[\s"')\]},;]+$|\\/g;
-const SUPERSCRIPTS = "⁰¹²³⁴⁵⁶⁷⁸⁹";
 const ZOOM_DIGITS = 10;
-
-/**
- * Writes `1.5 × 10⁶`, `1.5*10^6` and `10^6` with an `e`.
- * @param {string} text
- */
-const withPlainPowers = (text) =>
-  text
-    .replace(/[⁻⁰¹²³⁴-⁹]+/g, (run) => `^${[...run].map((c) => (c === "⁻" ? "-" : SUPERSCRIPTS.indexOf(c))).join("")}`)
-    .replace(/\s*[×x*·]\s*10\s*\^/g, "e")
-    .replace(/(?<![\d.,])10\s*\^/g, "1e");
 
 /**
  * The numbers in a list. Blanks also break up a long number, so they part two only where one could not go on.
@@ -89,7 +78,7 @@ function spanOfZoom(text) {
  * @returns {TypedPosition | undefined}
  */
 export function splitPosition(typed) {
-  const [unlabelled, ...rest] = withPlainPowers(withPlainSigns(typed)).split(LABEL);
+  const [unlabelled, ...rest] = withPlainSigns(typed).split(LABEL);
   const values = rest.map((part, at) =>
     at % 2 ? part.split(AFTER_VALUE)[0].replace(WRAPPING, "") : part.toLowerCase(),
   );

@@ -1,6 +1,7 @@
 const LOG2_TEN = Math.log2(10);
 const MAX_DIGITS = 20_000;
 const NUMBER = /^([+-]?)(\d*)(?:[.,](\d*))?(?:e([+-]?\d+))?$/i;
+export const SUPERSCRIPTS = "⁰¹²³⁴⁵⁶⁷⁸⁹";
 const THOUSANDS = /^[+-]?[1-9]\d{0,2},\d{3}$/;
 
 /** @param {number} power */
@@ -13,11 +14,21 @@ const tenTo = (power) => 10n ** BigInt(power);
  */
 const floorDivide = (top, bottom) => (top < 0n ? top - bottom + 1n : top) / bottom;
 
+/** @param {string} raised such as ⁻¹² */
+const lowered = (raised) => [...raised].map((mark) => (mark === "⁻" ? "-" : SUPERSCRIPTS.indexOf(mark))).join("");
+
 /**
- * The text with a hyphen for each minus sign or dash, and without the invisible marks that come with copied text.
+ * The text with a hyphen for each minus sign or dash, an `e` for each `× 10⁶` or `*10^6`, and none of the invisible marks
+ * that come with copied text.
  * @param {string} text
  */
-export const withPlainSigns = (text) => text.replace(/[\u2010-\u2015\u2212\uff0d]/g, "-").replace(/\p{Cf}/gu, "");
+export const withPlainSigns = (text) =>
+  text
+    .replace(/[\u2010-\u2015\u2212\uff0d]/g, "-")
+    .replace(/\p{Cf}/gu, "")
+    .replace(/[⁻⁰¹²³⁴-⁹]+/g, (raised) => `^${lowered(raised)}`)
+    .replace(/\s*[×x*·]\s*10\s*\^/g, "e")
+    .replace(/(?<![\d.,])10\s*\^/g, "1e");
 
 /** An exact number of any length, `digits * 10 ** exponent`. Decimal, so that a link holds it without loss. */
 export class Decimal {

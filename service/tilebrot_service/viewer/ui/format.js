@@ -1,4 +1,5 @@
 /** Numbers as the viewer shows them. */
+import { SUPERSCRIPTS } from "../plane/decimal.js";
 
 /** @import { Decimal } from "../plane/decimal.js" */
 /** @import { View } from "../plane/view.js" */
@@ -6,7 +7,6 @@
 const WHOLE = new Intl.NumberFormat("en", { maximumFractionDigits: 0 });
 const ROUGH = new Intl.NumberFormat("en", { maximumSignificantDigits: 3 });
 const LONGEST_COORDINATE = 20;
-const SUPERSCRIPTS = "⁰¹²³⁴⁵⁶⁷⁸⁹";
 
 /** @param {number} value */
 export const whole = (value) => WHOLE.format(value);
