@@ -22,6 +22,7 @@ from typing import Any, NamedTuple
 
 import httpx
 
+from benchmarks import harness
 from benchmarks.harness import print_table, served, tilebrot
 from tilebrot_service.settings import load_settings
 
@@ -104,10 +105,7 @@ def service_at(url: str | None, release: Path | None = None) -> Iterator[Service
     cache_dir = None if url else load_settings().cache_dir / ("benchmark-release" if release else "benchmark")
     with contextlib.ExitStack() as stack:
         if release:
-            command = [sys.executable, "-m", "service", "serve", "--processes", "1"]
-            settings = {"TILEBROT_CACHE_DIR": str(cache_dir), "TILEBROT_LOG_LEVEL": "warning"}
-            settings["PYTHONPATH"] = os.pathsep.join([str(release.absolute()), *sys.path])  # for its child processes
-            url = stack.enter_context(served(command, "/health", os.environ | settings, release))
+            url = stack.enter_context(harness.release(release, processes=1, cache_dir=cache_dir))
         url = url or stack.enter_context(tilebrot(processes=1, cache_dir=cache_dir)).url
         yield Service(stack.enter_context(httpx.Client(base_url=url, timeout=600, trust_env=False)), cache_dir)
 

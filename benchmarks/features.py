@@ -169,16 +169,8 @@ def uploads(client: Client, side: int) -> Timings:
 
 
 def largest(client: Client, region: object) -> Timings:
-    pixels = client.pixels(region, 4096)
-    filtered = np.diff(pixels, axis=0, prepend=np.uint8(0)).tobytes()
-    deflate = client.least(lambda: isal_zlib.compress(filtered, 1))
     png = client.render(region, 4096)
-    yield (
-        "PNG, 4096 x 4096",
-        "kernels, deflate on one core, bytes",
-        png,
-        client.kernel_seconds + deflate + client.loopback(len(client.content)),
-    )
+    yield "PNG, 4096 x 4096", "kernels, bytes", png, client.kernel_seconds + client.loopback(len(client.content))
     raw = client.render(region, 8192, format="raw")
     spare = np.ones(2**28, np.uint8)
     copy = client.least(lambda: np.copyto(spare, np.asarray(client.content)))

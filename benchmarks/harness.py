@@ -47,6 +47,16 @@ def tilebrot(**settings: object) -> Iterator[Server]:
 
 
 @contextlib.contextmanager
+def release(folder: Path, **settings: object) -> Iterator[str]:
+    """The URL of a service from that checkout of version 0.1."""
+    settings = {"cache_dir": load_settings().cache_dir / "benchmark-release", "log_level": "warning"} | settings
+    environment = {f"TILEBROT_{name.upper()}": str(value) for name, value in settings.items() if value is not None}
+    environment["PYTHONPATH"] = os.pathsep.join([str(folder.absolute()), *sys.path])  # for its child processes
+    with served([sys.executable, "-m", "service", "serve"], "/health", os.environ | environment, folder) as url:
+        yield url
+
+
+@contextlib.contextmanager
 def uvicorn(module: str, workers: int, ready_path: str, environment: dict[str, str] | None = None) -> Iterator[str]:
     """The URL of one of this folder's plain FastAPI apps."""
     options = ["--app-dir", str(HERE), "--workers", str(workers), "--log-level", "warning"]

@@ -1,8 +1,8 @@
 """Runs the baseline and Tilebrot in turn under wrk, on one walk of distinct tiles, and prints the ratios.
 
-    python -m benchmarks.tiles [--seed N]
+    python -m benchmarks.tiles [--seed N] [--release FOLDER]
 
-It needs wrk on PATH. Both services take the best device.
+It needs wrk on PATH. Each service takes the best device.
 """
 
 import argparse
@@ -13,18 +13,26 @@ import statistics
 import subprocess
 import sys
 import time
+from operator import attrgetter
 from pathlib import Path
+from typing import NamedTuple
 
 import httpx
 from PIL import Image
 
-from benchmarks.harness import HERE, Load, best_device, print_table, tilebrot, uvicorn, wrk
+from benchmarks.harness import HERE, Load, best_device, print_table, release, tilebrot, uvicorn, wrk
 from tilebrot_gpu.devices import drivers
 from tilebrot_gpu.devices.discovery import Device
 from tilebrot_service.machine import cores
 
 HEAVY_TILE = "/v1/tiles/24/5269539/7835690.png?maxIterations=20000"  # in Seahorse Valley, with no interior
 SIZE_SAMPLE = 200
+
+
+class Results(NamedTuple):
+    crowd: Load
+    alone: Load
+    heavy_ms: float
 
 
 def heavy_tile_ms(url: str) -> float:
@@ -41,8 +49,8 @@ def size_against_pillow(client: httpx.Client, paths: list[str]) -> float:
     return ours / pillows
 
 
-def baseline(device: Device, paths: list[str], options: argparse.Namespace) -> tuple[Load, Load, float]:
-    """At its best number of workers: the crowd's load, one client's, and the heavy tile's time."""
+def baseline(device: Device, paths: list[str], options: argparse.Namespace) -> Results:
+    """At its best number of workers."""
     library = device.library if device.type == "cpu" else drivers.NVIDIA_LIBRARY
     environment = os.environ | ({"OCL_ICD_FILENAMES": library} if library else {})  # an empty one crashes the loader
     trials = []
@@ -51,38 +59,49 @@ def baseline(device: Device, paths: list[str], options: argparse.Namespace) -> t
             alone, heavy = wrk(url, paths, 1, options.seconds), heavy_tile_ms(url)
             trials.append((wrk(url, paths, options.connections, options.seconds), alone, heavy))
     crowds, alones, heavies = zip(*trials, strict=True)
-    return max(crowds), max(alones), min(heavies)
+    return Results(max(crowds), max(alones), min(heavies))
+
+
+def under_load(url: str, paths: list[str], options: argparse.Namespace) -> Results:
+    wrk(url, paths[::-1], options.connections, 1)
+    alone, heavy = wrk(url, paths, 1, options.seconds), heavy_tile_ms(url)
+    return Results(wrk(url, paths, options.connections, options.seconds, 1 + cores() // 16), alone, heavy)
 
 
 def measure(device: Device, paths: list[str], options: argparse.Namespace) -> None:
-    seconds, connections, threads = options.seconds, options.connections, 1 + cores() // 16
-    plain_crowd, plain_alone, plain_heavy = baseline(device, paths, options)
+    others = {"Baseline": baseline(device, paths, options)}
+    if options.release:
+        with release(options.release, cache_bytes=0) as url:
+            others["Release"] = under_load(url, paths, options)
     with tilebrot(processes=options.processes, cache_bytes=0) as server:
-        wrk(server.url, paths[::-1], connections, 1)
-        alone, heavy = wrk(server.url, paths, 1, seconds), heavy_tile_ms(server.url)
-        crowd = wrk(server.url, paths, connections, seconds, threads)
+        ours = under_load(server.url, paths, options)
         size = size_against_pillow(server.client, paths[:SIZE_SAMPLE])
     with tilebrot(processes=1) as server:
-        few = paths[:50] * 4000 * seconds
+        few = paths[:50] * 4000 * options.seconds
         wrk(server.url, few, 4, 1)
-        cached = wrk(server.url, few, 32, seconds)
+        cached = wrk(server.url, few, 32, options.seconds)
     with uvicorn("empty_service", 1, "/") as url:
-        empty = wrk(url, ["/"] * len(few), 32, seconds)
+        empty = wrk(url, ["/"] * len(few), 32, options.seconds)
 
-    def row(what: str, ours: float, theirs: float, more_is_better: bool, digits: int) -> tuple[str, ...]:
-        ratio = ours / theirs if more_is_better else theirs / ours
-        return what, f"{ours:,.{digits}f}", f"{theirs:,.{digits}f}", f"{ratio:.1f}"
+    def row(what: str, field: str, more_is_better: bool, digits: int) -> list[str]:
+        figure, *theirs = map(attrgetter(field), (ours, *others.values()))
+        cells = [what, f"{figure:,.{digits}f}"]
+        for other in theirs:
+            cells += f"{other:,.{digits}f}", f"{figure / other if more_is_better else other / figure:.1f}"
+        return cells
 
-    print(f"{device.name}, {cores()} cores, walk {options.seed}: {crowd.errors + alone.errors} errors\n")
+    print(f"{device.name}, {cores()} cores, walk {options.seed}: {ours.crowd.errors + ours.alone.errors} errors\n")
     rows = [
-        row(f"Uncached tiles/s, {connections} connections", crowd.rate, plain_crowd.rate, True, 0),
-        row("Their p99, ms", crowd.p99_ms, plain_crowd.p99_ms, False, 1),
-        row("One at a time: tiles/s", alone.rate, plain_alone.rate, True, 0),
-        row("One at a time: median, ms", alone.median_ms, plain_alone.median_ms, False, 2),
-        row("One heavy tile, ms", heavy, plain_heavy, False, 2),
-        row("Cached tiles/s in one process, beside an empty FastAPI route", cached.rate, empty.rate, True, 0),
+        row(f"Uncached tiles/s, {options.connections} connections", "crowd.rate", True, 0),
+        row("Their p99, ms", "crowd.p99_ms", False, 1),
+        row("One at a time: tiles/s", "alone.rate", True, 0),
+        row("One at a time: median, ms", "alone.median_ms", False, 2),
+        row("One heavy tile, ms", "heavy_ms", False, 2),
     ]
-    print_table(("256 x 256 PNG tiles", "Tilebrot", "Baseline", "Times better"), rows)
+    print_table(
+        ["256 x 256 PNG tiles", "Tilebrot", *(head for name in others for head in (name, "Times better"))], rows
+    )
+    print(f"One process gives {cached.rate:,.0f} cached tiles/s, and an empty FastAPI route {empty.rate:,.0f}.")
     print(f"The files are {size:.2f} times the size that Pillow's default gives the same pixels.\n")
 
 
@@ -93,11 +112,12 @@ def main() -> None:
     parser.add_argument("--seconds", type=int, default=8, help="for each load (default: 8)")
     parser.add_argument("--connections", type=int, help="default: 128 for a GPU, 16 for a CPU")
     parser.add_argument("--processes", type=int, help="Tilebrot's (default: its own choice)")
+    parser.add_argument("--release", type=Path, metavar="FOLDER", help="a checkout of version 0.1, to run beside them")
     parser.add_argument("--baseline-workers", type=int, nargs="+", help="to try (default: half the cores, and all)")
     options = parser.parse_args()
     device = best_device()
     options.connections = options.connections or (16 if device.type == "cpu" else 128)
-    count = options.seconds * (800 * cores() if device.type == "cpu" else 30_000)
+    count = options.seconds * (1200 * cores() if device.type == "cpu" else 60_000)
     walk = [sys.executable, str(HERE / "tile_walk.py"), str(count), str(options.seed)]
     paths = (options.paths.read_text() if options.paths else subprocess.check_output(walk, text=True)).split()
     # The baseline gets through few tiles, and in walking order they would all be shallow ones.

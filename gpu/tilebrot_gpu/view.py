@@ -35,11 +35,15 @@ class Basis(NamedTuple):
         return Basis(*(part / self.determinant for part in (self.d, -self.b, -self.c, self.a)))
 
     @property
+    def rounded(self) -> tuple[float, ...]:
+        return (1.0, 0.0, 0.0, 1.0) if self is UPRIGHT else tuple(map(float, self))
+
+    @property
     def scales(self) -> tuple[float, float]:
         """The least and the most by which it multiplies a length."""
         if self is UPRIGHT:
             return 1.0, 1.0
-        a, b, c, d = map(float, self)
+        a, b, c, d = self.rounded
         most = (math.hypot(a + d, b - c) + math.hypot(a - d, b + c)) / 2
         least = abs(float(self.determinant)) / most
         return (1.0, 1.0) if abs(least - 1) + abs(most - 1) < 1e-14 else (least, most)  # a turn, but for rounding

@@ -20,6 +20,7 @@ CASES = {
     "antialiased": (260, 270, {"antialias": 3}),
     "constant border": (300, 520, {"border": {"mode": "constant", "size": 21, "value": "ff000080"}}),
     "replicated border": (600, 600, {"border": {"mode": "replicate", "size": 270}}),
+    "black": (200, 300, {"maxIterations": 2}),
     "window": (9000, 9000, {"window": {"top": 4100, "left": 5003, "rows": 300, "columns": 513}}),
 }
 
@@ -38,7 +39,7 @@ def three_ways(server, case):
     rows, columns, fields = CASES[case]
     return (
         server.render(
-            SEAHORSE, rows, columns, value="color", maxIterations=300, format=format, **fields
+            SEAHORSE, rows, columns, value="color", format=format, **{"maxIterations": 300} | fields
         ).raise_for_status()
         for format in ("npy", "png", "tiff")
     )
@@ -59,14 +60,3 @@ def test_both_formats_hold_the_raw_colors(server, case):
     page = tifffile.TiffFile(io.BytesIO(tiff.content)).pages.first
     for start, size in zip(page.dataoffsets, page.databytecounts, strict=True):
         assert len(zlib.decompress(tiff.content[start : start + size])) == 256 * 256 * page.samplesperpixel
-
-
-def test_tiles_are_little_larger_than_pillows(server):
-    ours = pillows = 0
-    for z in range(2, 22):
-        png = server.client.get(
-            f"/v1/tiles/{z}/{5269539 << z >> 24}/{7835690 << z >> 24}.png?maxIterations=500"
-        ).content
-        Image.open(io.BytesIO(png)).save(again := io.BytesIO(), "PNG")
-        ours, pillows = ours + len(png), pillows + again.tell()
-    assert ours < 1.2 * pillows

@@ -55,11 +55,12 @@ def needs_reference(
         # roundings hide nothing even there, however much the orbit then enlarges them.
         always_safe = (finest / ROUNDINGS_A_PIXEL * critical.lag) ** (1 / power) / ALLOWANCE
         finest = min(finest * critical.magnification, always_safe)
-    # No point is that far out. But under a stretch, a point near 0 may be the sum of two offsets that are.
-    if spacing >= finest * 2**23 and view.basis.scales[1] == 1:
-        return False
-    farthest = max(max(abs(view.re) + abs(re), abs(view.im) + abs(im)) for re, im in view.corners(rows, columns))
-    return spacing < finest * max(1, float(farthest) / 4)
+    # Under a stretch, a point near 0 may be the sum of two offsets that are far out.
+    a, b, c, d = view.basis.rounded
+    right, up = float(view.pixel_width) * columns / 2, float(view.pixel_height) * rows / 2
+    farthest_re = abs(float(view.re)) + abs(a) * right + abs(b) * up
+    farthest_im = abs(float(view.im)) + abs(c) * right + abs(d) * up
+    return spacing < finest * max(1, farthest_re / 4, farthest_im / 4)
 
 
 @lru_cache(maxsize=256)

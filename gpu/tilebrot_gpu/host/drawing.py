@@ -1,8 +1,8 @@
 """Turns places in a picture into encoded bands: gets references, runs pieces and climbs `auto`'s limits."""
 
 import asyncio
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import groupby
 from typing import Generic, NamedTuple, TypeVar
@@ -27,7 +27,7 @@ T = TypeVar("T")
 Encode = Callable[[memoryview], T]
 
 MOST_PIECES_AT_ONCE = 128
-SMALL_BAND_BYTES = 2**16  # not worth a thread
+SMALL_BAND_BYTES = 2**19  # not worth a thread
 
 
 class Place(NamedTuple):
@@ -59,22 +59,25 @@ class Drawer:
         self, job: RenderJob, places: list[Place], encode: Encode[T], most_at_once: int = MOST_PIECES_AT_ONCE
     ) -> list[Drawn[T]]:
         canvases: dict[tuple[View, Matrix], Canvas] = {}
-        parted = (place for place in places if place.matrix.in_parts)
-        for (view, matrix), bands in groupby(parted, lambda place: (place.view, place.matrix)):
-            canvases[view, matrix] = await self._canvas(job, view, matrix, [place.cut for place in bands])
+        if parted := [place for place in places if place.matrix.in_parts]:
+            for (view, matrix), bands in groupby(parted, lambda place: (place.view, place.matrix)):
+                canvases[view, matrix] = await self._canvas(job, view, matrix, [place.cut for place in bands])
 
-        async def one_piece(place: Place) -> Drawn[T]:
+        async def one_piece(place: Place) -> "Drawn[T]":  # in quotes, or each call of `draw` would work it out
             if place.matrix.in_parts:
                 band = await self._packed(canvases[place.view, place.matrix], place.cut)
             else:
                 band = await self._recolored(job, place) or await self._iterated(job, place)
-            with self._encoding(band) as content:
-                inline = len(places) == 1 or len(content) <= SMALL_BAND_BYTES
-                encoded = encode(content) if inline else await asyncio.to_thread(encode, content)
+            inline = len(places) == 1 or len(band.content) <= SMALL_BAND_BYTES
+            try:
+                with self.encoding_time:
+                    encoded = encode(band.content) if inline else await asyncio.to_thread(encode, band.content)
+            finally:
+                band.release()
             return Drawn(place, encoded, band.done.limit, band.done.undecided_pixels)
 
         if len(places) <= 1:
-            return [await one_piece(place) for place in places]
+            return [await one_piece(places[0])] if places else []
         samples, device = places[0].cut.samples, self._worker.device
         full_pieces = 2 + device.compute_units // 8 if device.type == "cpu" else 12  # enough to keep it busy
         width = max(full_pieces * PIECE_SAMPLES // (samples.columns * samples.rows), 2)
@@ -160,9 +163,11 @@ class Drawer:
     async def _run(
         self, job: RenderJob, view: View, matrix: Matrix, part: Cut, limit: int, ceiling: int, retry: bool = True
     ) -> Band:
-        reach = max(limit, min(auto_limit.FIRST_REACH, ceiling))
-        reference = await matrix.reference(reach, self._get_reference, self.orbit_time)
-        highest = auto_limit.highest_rung(reference.reach, ceiling) if reference else ceiling
+        reference, highest = None, ceiling
+        if matrix.deep:
+            reach = max(limit, min(auto_limit.FIRST_REACH, ceiling))
+            reference = await matrix.reference(reach, self._get_reference, self.orbit_time)
+            highest = auto_limit.highest_rung(reference.reach, ceiling)
         try:
             band = await self._worker.run(self._piece(job, view, matrix.formula, part, limit, highest, reference))
         except UnmeasuredEdgesError as unmeasured:
@@ -209,12 +214,3 @@ class Drawer:
             keep=self._caching != "none",
             formula=formula if reference else None,
         )
-
-    @contextmanager
-    def _encoding(self, band: Band) -> Iterator[memoryview]:
-        """Lends a band's content."""
-        try:
-            with self.encoding_time:
-                yield band.content
-        finally:
-            band.release()

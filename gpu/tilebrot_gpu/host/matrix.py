@@ -24,28 +24,36 @@ class Matrix:
         # The whole picture decides this, so that its windows agree with it.
         limit = job.max_iterations if isinstance(job.max_iterations, int) else job.max_iterations.ceiling
         self.deep = needs_reference(view, rows, columns, self.formula, pairs, limit)
+        self.in_parts = False
+        if not self.deep:
+            return
         # A window's samples are counted from a point that may lie well outside it.
         counted = min(rows, ORIGIN_SPACING), min(columns, ORIGIN_SPACING)
-        if job.window and self.deep:
+        if job.window:
             top, left, rows, columns = cuts.sampled
             right = 2 * left + columns - (job.border.left + job.columns - job.border.right)
             down = 2 * top + rows - (job.border.top + job.rows - job.border.bottom)
             view = view.moved(mpq(right, 2), mpq(down, 2))
-        self.in_parts = self.deep and is_too_wide(view, max(rows, counted[0]), max(columns, counted[1]), pairs)
+        self.in_parts = is_too_wide(view, max(rows, counted[0]), max(columns, counted[1]), pairs)
         self._area = view, rows, columns  # what the reference must serve
         self._held: Margins | None = None  # the reference, and its margins if it needs any
-        self._lock = asyncio.Lock() if self.deep else None
+        self._getting: asyncio.Event | None = None
 
-    async def reference(self, iterations: int, get: GetReference, stopwatch: Stopwatch) -> Reference | None:
-        """One that reaches so many iterations. All the matrix's pieces share it."""
-        if self._lock is None:
-            return None
-        async with self._lock:
-            if self._held is None or self._held.reference.reach < iterations:
+    async def reference(self, iterations: int, get: GetReference, stopwatch: Stopwatch) -> Reference:
+        """For a deep matrix, one that reaches so many iterations. All the matrix's pieces share it."""
+        # Not a lock: that would let the pieces through one at a time, and they would miss each other's launch.
+        while self._getting:
+            await self._getting.wait()
+        if self._held is None or self._held.reference.reach < iterations:
+            self._getting = getting = asyncio.Event()
+            try:
                 with stopwatch:
                     reference = await get(*self._area, self.formula, iterations)
-                self._held = margins_of(reference, self.formula, self._area[0].depth)
-            return self._held.reference
+            finally:
+                self._getting = None
+                getting.set()
+            self._held = margins_of(reference, self.formula, self._area[0].depth)
+        return self._held.reference
 
     async def measure_edges(self, reference: Reference, edges: Edges, stopwatch: Stopwatch) -> None:
         if self._held and self._held.reference == reference:

@@ -34,7 +34,8 @@ class Pool:
         observer = observer or Observer()
         self._workers = [_supervisor(device, options, observer, seat) for device in devices]
         self._options = options
-        self._orbit_waits: dict[RenderJob, tuple[View, int, int, Formula, int]] = {}
+        # By the job's identity, since hashing a batch for each of its regions would take quadratic time.
+        self._orbit_waits: dict[int, tuple[RenderJob, tuple[View, int, int, Formula, int]]] = {}
         self._orbit_process = OrbitProcess(unblemished(devices, options), options, observer)
         self.references = References(options, self._orbit_process, observer)
         self.roster = Roster(self._workers, options, self._orbit_process, self.references.get)
@@ -89,7 +90,7 @@ class Pool:
 
     def orbit_progress(self, job: RenderJob) -> float | None:
         """From 0 to 1, if the job waits for a reference orbit or was cancelled while it did."""
-        return self.references.progress(*wait) if (wait := self._orbit_waits.get(job)) else None
+        return self.references.progress(*kept[1]) if (kept := self._orbit_waits.get(id(job))) else None
 
     async def _reference(
         self,
@@ -102,12 +103,12 @@ class Pool:
         iterations: int,
     ) -> Reference:
         await self.roster.checked(worker, check_for(formula.program, deep=True))
-        waits = self._orbit_waits
-        wait = waits[job] = view, rows, columns, formula, iterations
+        waits, wait = self._orbit_waits, (view, rows, columns, formula, iterations)
+        waits[id(job)] = job, wait
         if len(waits) > REMEMBERED_WAITS:
             del waits[next(iter(waits))]
         reference = await self.references.get(*wait)
-        waits.pop(job, None)
+        waits.pop(id(job), None)
         return reference
 
 

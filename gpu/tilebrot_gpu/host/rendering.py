@@ -1,7 +1,6 @@
 """One render job's way through the pool: settle `auto`, `fit` and `equalize`, and draw the picture."""
 
 from contextlib import suppress
-from functools import cache
 
 from tilebrot_gpu.errors import RefusedError
 from tilebrot_gpu.host import probes
@@ -33,23 +32,24 @@ class Rendering:
                 job, drawn, encode, await self._agreed_limit(job, drawn, job.max_iterations.ceiling)
             )
 
-        zeros, output = cache(lambda size: encode(memoryview(bytes(size)))), []
+        output: list[T] = []
+        zeros: dict[int, T] = {}
         for each in drawn:
             self.summary.max_iterations = max(self.summary.max_iterations, each.limit)
             self.summary.undecided_pixels += 0 if each.place.cut.only_border else each.undecided_pixels
-            padding = each.place.cut.zeros_after
-            output += [
-                each.encoded,
-                *(zeros(min(padding - done, BAND_BYTES)) for done in range(0, padding, BAND_BYTES)),
-            ]
+            output.append(each.encoded)
+            for left in range(each.place.cut.zeros_after, 0, -BAND_BYTES):
+                if (size := min(left, BAND_BYTES)) not in zeros:
+                    zeros[size] = encode(memoryview(bytes(size)))
+                output.append(zeros[size])
         self.summary.orbit_seconds = self._drawer.orbit_time.seconds
         self.summary.encode_seconds = self._drawer.encoding_time.seconds
         return output
 
     async def _settled(self, job: RenderJob) -> RenderJob:
         """With numbers for `fit` and `equalize`, and for `auto` unless the job's own pieces are to find that."""
-        wanted, own_limit = job.max_iterations, probes.decides_its_own_limit(job)
-        fit = job.coloring is not None and isinstance(job.coloring.mapping, str)
+        wanted, fit = job.max_iterations, job.coloring is not None and isinstance(job.coloring.mapping, str)
+        own_limit = isinstance(wanted, Auto) and probes.decides_its_own_limit(job)
         if fit or (isinstance(wanted, Auto) and not own_limit):
             probe = probes.probe_of(job)
             # A window's reference need not serve the whole picture, which the probe looks at.

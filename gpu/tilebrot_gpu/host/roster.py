@@ -46,6 +46,8 @@ class Roster:
     def choose(self, key: str | None) -> WorkerSupervisor:
         if key is not None:
             return self.workers[self.devices.index(device_by_key(self.devices, key))]
+        if len(self.best) == 1:
+            return self.best[0]
         # The least busy of the best model; among equals, each in turn.
         self._turn = (self._turn + 1) % len(self.best)
         in_turn = self.best[self._turn :] + self.best[: self._turn]

@@ -11,7 +11,7 @@ from gmpy2 import mpq
 from tilebrot_gpu.deep.stored import Reference
 from tilebrot_gpu.job import Border, Coloring, Curve, Formula, RenderJob, Shading, Value
 from tilebrot_gpu.structs import Struct, as_pair
-from tilebrot_gpu.view import UPRIGHT, View
+from tilebrot_gpu.view import View
 
 GRID, PAINT, FRAME, SLICE, TALLY = (Struct("piece.h", name) for name in ("Grid", "Paint", "Frame", "Slice", "Tally"))
 NOTHING_TO_ITERATE = bytes(GRID.size + PAINT.size)
@@ -69,7 +69,7 @@ def grid(
         per_unit = mpq(2) ** -exponent
         lengths = [length * per_unit for length in lengths]
     re, im, width, height = map(float, lengths)
-    a, b, c, d = (1.0, 0.0, 0.0, 1.0) if view.basis is UPRIGHT else map(float, view.basis)
+    a, b, c, d = view.basis.rounded
     right, down = width / antialias, -height / antialias
     julia_re, julia_im = map(float, formula.julia or (0, 0))
     side = min(width, height)  # by which oblong pixels measure distances

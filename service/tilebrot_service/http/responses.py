@@ -1,6 +1,8 @@
 """Responses that carry pixels."""
 
 import asyncio
+from collections.abc import Iterator
+from itertools import groupby, islice
 
 from starlette.requests import Request
 from starlette.responses import Response
@@ -14,6 +16,7 @@ from tilebrot_service.render.admission import LIGHT_BYTES
 from tilebrot_service.render.headers import Headers, timing_headers
 
 STRETCH = 2**20  # what is handed to the socket at a time
+SMALL_PART = 2**15  # cheaper to copy than to send by itself
 
 
 class Answer(Response):
@@ -43,12 +46,21 @@ class Answer(Response):
             await send({"type": "http.response.body", "body": b"".join(self._parts)})
             return
         # Each send waits for the one before it to be read, so the budget is held for as long as the memory is.
-        for part in self._parts:
-            for start in range(0, len(part), STRETCH):
-                stretch = memoryview(part)[start : start + STRETCH]
-                await send({"type": "http.response.body", "body": stretch, "more_body": True})
-                await asyncio.sleep(0)  # a quick reader would otherwise keep the loop to itself
+        for stretch in _stretches(self._parts):
+            await send({"type": "http.response.body", "body": stretch, "more_body": True})
+            await asyncio.sleep(0)  # a quick reader would otherwise keep the loop to itself
         await send({"type": "http.response.body"})
+
+
+def _stretches(parts: Parts) -> Iterator[bytes | memoryview]:
+    """Large parts are cut up, and small ones joined, as those of a batch are."""
+    for small, neighbours in groupby(parts, lambda part: len(part) <= SMALL_PART):
+        if small:
+            while some := list(islice(neighbours, STRETCH // SMALL_PART)):
+                yield b"".join(some)
+        else:
+            for part in neighbours:
+                yield from (memoryview(part)[start : start + STRETCH] for start in range(0, len(part), STRETCH))
 
 
 def _hold(request: Request, size: int) -> None:

@@ -60,6 +60,8 @@ class TileQuery(Hints, BorderQuery, RowFields, RenderFields):
 
 def parse_index(text: str, field: str) -> int:
     """An integer of any size: `int` itself stops at 4,300 digits."""
+    if len(text) < 100 and text.isascii() and text.isdigit():
+        return int(text)
     if not _INDEX.fullmatch(text):
         raise RefusedError(field, f"must be an integer, not '{printable(text)}'")
     return int(mpz(text))
