@@ -10,10 +10,8 @@ beforehand, at other places. All times are medians.
 import argparse
 import contextlib
 import json
-import os
 import re
 import statistics
-import sys
 import time
 import tomllib
 from collections.abc import Iterator
@@ -23,7 +21,7 @@ from typing import Any, NamedTuple
 import httpx
 
 from benchmarks import harness
-from benchmarks.harness import print_table, served, tilebrot
+from benchmarks.harness import print_table, tilebrot
 from tilebrot_service.settings import load_settings
 
 PLACES: dict[str, dict[str, Any]] = tomllib.loads(Path(__file__).with_suffix(".toml").read_text())

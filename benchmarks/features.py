@@ -17,7 +17,6 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
-from isal import isal_zlib
 from PIL import Image
 
 from benchmarks.harness import print_table, tilebrot

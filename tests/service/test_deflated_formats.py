@@ -6,7 +6,6 @@ import zlib
 import numpy as np
 import pytest
 import tifffile
-from PIL import Image
 
 from tests.support.server import as_array
 

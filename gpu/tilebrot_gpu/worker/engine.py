@@ -23,7 +23,7 @@ from tilebrot_gpu.worker.perturbed_loop import PerturbedLoop
 
 # Pairs cost about 13 float operations for each double one. Cards have doubles at 1/2 to 1/16, or 1/32 and worse.
 SLOW_DOUBLES = 22
-LONGEST_SPIN, LONGEST_NAP = 100e-6, 1e-3
+LONGEST_SPIN, LONGEST_NAP = 300e-6, 1e-3
 
 
 @dataclass(slots=True, eq=False)
