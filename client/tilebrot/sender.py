@@ -90,7 +90,7 @@ class Sender:
         else:
             key = key or os.environ.get("TILEBROT_BEARER", "")
             self._connect = functools.partial(Connections, service, key, self.jobs)
-        self._connections = self._connect()
+        self._by_process = {os.getpid(): self._connect()}
         self.name = "Tilebrot" if self.own else self._connections.url
         self._retries = min(retries, _OWN_RETRIES) if self.own else retries
         self._throttle = _Throttle(self.jobs)
@@ -99,11 +99,16 @@ class Sender:
         self._closed = threading.Event()
         self._branches: list[Sender] = []
 
+    @property
+    def _connections(self) -> Connections:
+        """Forked processes that shared a connection would read each other's answers."""
+        return self._by_process.get(os.getpid()) or self._by_process.setdefault(os.getpid(), self._connect())
+
     @contextlib.contextmanager
     def branch(self) -> Iterator[Self]:
         """A sender for one piece of work, whose requests all end with it, however many threads have sent them."""
         branch = copy.copy(self)
-        branch._connections, branch._closed, branch._branches = self._connect(), threading.Event(), []
+        branch._by_process, branch._closed, branch._branches = {os.getpid(): self._connect()}, threading.Event(), []
         self._branches.append(branch)
         try:
             if self._closed.is_set():

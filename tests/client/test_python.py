@@ -18,7 +18,7 @@ from PIL import Image
 
 import tilebrot as package
 from tests.support.samples import SAMPLES
-from tests.support.server import ENDLESS, as_array, environment, wait_until
+from tests.support.server import ENDLESS, PATIENCE, as_array, environment, wait_until
 from tilebrot import Client, Error, arrays, parts
 from tilebrot.parts import Window
 
@@ -52,6 +52,20 @@ assert not {"pyopencl", "tilebrot_gpu", "tilebrot_service"} & set(sys.modules)
     done = subprocess.run(command, cwd=tmp_path, env=environment(cache_dir=cache_dir), capture_output=True, text=True)
     assert (done.returncode, done.stderr) == (0, "")
     assert Image.open(tmp_path / "seahorses.png").size == (640, 360)
+
+
+def test_forked_processes_get_their_own_answers(server):
+    script = f"""
+import multiprocessing, tilebrot
+client = tilebrot.Client("{server.url}", retries=0)
+def limit(number):
+    return int(client.render(dict(re=0, im=0, span=0.1), 2, 2, value="count", max_iterations=number).array.max())
+limit(1)
+with multiprocessing.get_context("fork").Pool(4) as pool:
+    assert pool.map(limit, range(1, 99), 1) == list(range(1, 99))
+assert limit(7) == 7
+"""
+    subprocess.run([sys.executable, "-c", script], check=True, timeout=PATIENCE)
 
 
 def test_a_service_that_cannot_start_says_why(monkeypatch):
