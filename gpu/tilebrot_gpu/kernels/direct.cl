@@ -253,6 +253,6 @@ kernel void iterate(global Piece *pieces, global ulong *memory)
     uint block = item / count;
     iterate_block(pieces + first + item % count, memory, block % across, block / across);
 #else
-    iterate_block(pieces + get_global_id(2), memory, get_global_id(0), get_global_id(1));
+    iterate_block(this_piece(pieces), memory, get_global_id(0), get_global_id(1));
 #endif
 }

@@ -120,6 +120,6 @@ kernel void iterate(global Piece *pieces, global ulong *memory, global const Fol
                     global const LinearSkip *skips, global const Edge *edges, global const FoldedOrbit *orbits,
                     float nucleus)
 {
-    iterate_block(pieces + get_global_id(2), memory, points, skips, edges, orbits, nucleus, get_global_id(0),
+    iterate_block(this_piece(pieces), memory, points, skips, edges, orbits, nucleus, get_global_id(0),
                   get_global_id(1));
 }

@@ -100,6 +100,6 @@ KERNEL_BODY void iterate_block(global Piece *piece, global ulong *memory, global
 kernel void iterate(global Piece *pieces, global ulong *memory, global const Point *points, global const Skip *skips,
                     global const Edge *edges, Reference reference)
 {
-    iterate_block(pieces + get_global_id(2), memory, points, skips, edges, reference,
+    iterate_block(this_piece(pieces), memory, points, skips, edges, reference,
                   get_global_id(0), get_global_id(1));
 }

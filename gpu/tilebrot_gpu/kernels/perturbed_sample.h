@@ -49,7 +49,7 @@ INLINE bool plainly_astray(Place place, int z_level, int level)
     return POWER == 2 ? z_level < level + OCTAVE / 2 : astray(place);
 }
 
-// Steps, skips and rebases until the stop or an escape, or until a stride is needed: near underflow, or for a watch.
+// Steps, skips and rebases until the stop, or until a stride is needed: near underflow, the radius or a cycle.
 INLINE void run_plainly(Sample *sample, const Scene *scene, Tolerance tolerance, Stop stop)
 {
     const Offset offset = offset_in(scene->offset, 0);
@@ -58,43 +58,43 @@ INLINE void run_plainly(Sample *sample, const Scene *scene, Tolerance tolerance,
     *track = in_units(*track, 0);
     Complex reference = value_at(scene->points + track->index, 0);
     int first_skip = scene->points[track->index].skips;
-    for (bool going = before(sample, stop); going;) {
+    while (before(sample, stop)) {
         global const Point *point = scene->points + track->index + 1;
         const Place from = plain_place(reference, track->delta);
         const Complex v = complex_product(plain_secant(from, track->delta), track->delta);
         Track next = {v, coarse_product(slope_at(from.z), track->derivative), 0, track->index + 1};
-        const int end_skip = point->skips, v_level = delta_level(&next);
-        const float size = v_level * (1.0f / OCTAVE);
-        if (v_level < PLAIN_FLOOR * OCTAVE) break;
+        int end_skip = point->skips;
+        float size = delta_level(&next) * (1.0f / OCTAVE);
+        bool hindered;
         if (first_skip < end_skip && holds(scene->skips + first_skip, size, tolerance)) {
             int middle = (first_skip + end_skip) >> 1;
             int longest = last_holding(scene->skips, first_skip, middle, end_skip, size, tolerance);
             global const Skip *skip = scene->skips + longest;
-            if ((size + skip->gain_exponent < PLAIN_FLOOR) | scene->reference.capped) break; // there skips are watched
             Stride stride = skipped((Stride){v, next.derivative}, size, skip, scene->offset, tolerance, DERIVATIVE);
             next = in_units((Track){stride.v, stride.derivative, stride.exponent, track->index + skip->steps}, 0);
             point = scene->points + next.index;
-        } else if (!JULIA) {
-            next.delta = complex_sum(v, offset.dc), next.derivative.x += offset.pixel;
+            reference = value_at(point, 0), first_skip = point->skips;
+            hindered = (size < PLAIN_FLOOR) | scene->reference.capped; // there every skip is watched
+        } else {
+            if (!JULIA) next.delta = complex_sum(v, offset.dc), next.derivative.x += offset.pixel;
+            reference = complex_spread(point->z), first_skip = end_skip;
+            hindered = !is_plain(point);
         }
-        reference = complex_spread(point->z), first_skip = point->skips;
-        if (!is_plain(point)) reference = value_at(point, 0);
-        sample->taken += next.index - track->index, sample->clock++;
-        going = before(sample, stop);
+        const int level = delta_level(&next);
+        const int z_level = level_of(coarse_sum(complex_rounded(reference), complex_rounded(next.delta)));
+        if (hindered | (level < PLAIN_FLOOR * OCTAVE) | (z_level >= near_escape)) break;
 
-        const Place to = plain_place(reference, next.delta);
-        const int z_level = level_of(coarse_sum(complex_rounded(reference), to.delta));
-        if (z_level >= near_escape && outside(scene, &next, true, to.z)) {
-            const Track last = normalised(*track);
-            next = (Track){from.z, last.derivative, last.exponent, ESCAPED}, going = false;
-        } else if (plainly_astray(to, z_level, delta_level(&next)) | (next.index == end_from(scene, next.index))) {
-            next.delta = to.z, next.index = first_skip = 0;
-            reference = (Complex){exactly(0), exactly(0)};
-            going &= !begins_to_cycle(sample, delta_level(&next), 0);
-        }
+        sample->taken += next.index - track->index, sample->clock++;
         *track = next;
+        const Place to = plain_place(reference, next.delta);
+        if (plainly_astray(to, z_level, level) | (next.index == end_from(scene, next.index))) {
+            track->delta = to.z, track->index = first_skip = 0;
+            reference = (Complex){exactly(0), exactly(0)};
+            // Most samples escape within their first spell, so that is too soon to look for a cycle.
+            if (stop.clock > STEPS_A_SPELL && begins_to_cycle(sample, delta_level(track), 0)) break;
+        }
     }
-    if (track->index != ESCAPED) *track = normalised(*track);
+    *track = normalised(*track);
 }
 
 #define LAP_RANGE (50 / POWER) // octaves either side of a minibrot's size, in which a lap needs no exponent

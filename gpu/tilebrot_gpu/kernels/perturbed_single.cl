@@ -137,6 +137,6 @@ KERNEL_BODY void iterate_sample(global Piece *piece, global ulong *memory, globa
 kernel void iterate(global Piece *pieces, global ulong *memory, global const Point *restrict points,
                     global const Skip *restrict skips, global const Edge *restrict edges, Reference reference)
 {
-    iterate_sample(pieces + get_global_id(2), memory, points, skips, edges, reference,
+    iterate_sample(this_piece(pieces), memory, points, skips, edges, reference,
                    get_global_id(0), get_global_id(1));
 }

@@ -54,7 +54,7 @@ typedef struct {
 typedef struct {
     uint unfinished;            // samples that have neither escaped nor been shown to be inside
     uint running;               // those of them that have not reached the limit
-    uint steps_low, steps_high; // executed in this launch, by all samples
+    uint steps, thousands;      // executed in this launch by all samples: this many, and so many thousands
     uint longest;               // the most that an unfinished sample has executed, in all launches
     uint undecided_pixels;
     uint stream_start, stream_bytes; // of a deflated band
@@ -87,6 +87,9 @@ typedef struct __attribute__((aligned(8))) {
 
 #define place_of(type, memory, start) ((global type *)((memory) + (start)))
 
+// By its group, which is one piece deep. A compiler can then see that all of a warp has the same one.
+INLINE global Piece *this_piece(global Piece *pieces) { return pieces + get_global_offset(2) + get_group_id(2); }
+
 // The offset is summed first, so that the centre's large value is rounded only once.
 INLINE Complex sample_points(global const Grid *grid, ints columns, ints rows)
 {
@@ -108,10 +111,9 @@ INLINE void report(global Piece *piece, uint unfinished, uint running, ulong ste
     if (running) atomic_add(&tally->running, running);
     if (!piece->slice.counted) return;
     if (unfinished) atomic_max(&tally->longest, longest);
-    if (steps) {
-        uint low = (uint)steps, carry = atomic_add(&tally->steps_low, low) > ~low, high = (uint)(steps >> 32) + carry;
-        if (high) atomic_add(&tally->steps_high, high);
-    }
+    // Two sums that cannot overflow need no carry. So no result is read, and a GPU adds up each warp's shares first.
+    if (steps) atomic_add(&tally->steps, (uint)(steps % 1000));
+    if (steps >= 1000) atomic_add(&tally->thousands, (uint)(steps / 1000));
 }
 
 INLINE bool ready_to_shade(global const Piece *piece)

@@ -160,5 +160,5 @@ def is_deflated(description: bytes) -> bool:
 
 
 def tally(table: memoryview, index: int) -> Tally:
-    unfinished, running, low, high, *rest, _ = TALLY.values(table, (index + 1) * PIECE_BYTES - TALLY.size)
-    return Tally(unfinished, running, high << 32 | low, *rest)
+    unfinished, running, steps, thousands, *rest, _ = TALLY.values(table, (index + 1) * PIECE_BYTES - TALLY.size)
+    return Tally(unfinished, running, steps + 1000 * thousands, *rest)

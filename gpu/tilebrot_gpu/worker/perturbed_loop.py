@@ -12,7 +12,8 @@ from tilebrot_gpu.structs import Struct
 from tilebrot_gpu.worker.loop import Hardware
 from tilebrot_gpu.worker.orbit_loop import OrbitLoop, edges_of, nucleus_of
 
-MOST_REGISTERS = 80  # NVIDIA would take about 120 for rare branches, which leaves too few warps to hide loads
+# NVIDIA would take about 120 registers for the sake of rare branches, which leaves too few warps to hide loads.
+MOST_REGISTERS, MOST_WITH_A_DERIVATIVE = 64, 80
 
 REFERENCE = Struct("perturbed_scene.h", "Reference")
 
@@ -23,7 +24,8 @@ class PerturbedLoop(OrbitLoop):
     def __init__(self, variant: Variant, hardware: Hardware) -> None:
         super().__init__(variant, hardware)
         self.source = "perturbed.cl" if hardware.vector_width else "perturbed_single.cl"
-        self.macros = {**self.macros, "ORDER": ORDER, "WIDEST": WIDEST, "MOST_REGISTERS": MOST_REGISTERS}
+        registers = MOST_WITH_A_DERIVATIVE if variant.derivative else MOST_REGISTERS
+        self.macros = {**self.macros, "ORDER": ORDER, "WIDEST": WIDEST, "MOST_REGISTERS": registers}
 
     def upload(self, queue: cl.CommandQueue, reference: Reference, formula: Formula) -> Sequence[object]:
         tables = [stored.load() for stored in reference.orbits]
