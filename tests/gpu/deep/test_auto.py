@@ -72,11 +72,12 @@ def test_a_large_tile_has_one_limit(renderer):
     assert np.array_equal(counts, np.where(fixed < summary.max_iterations, fixed, -1))
 
 
-def test_antialiasing_does_not_shrink_the_undecided_share(renderer, monkeypatch):
+def test_antialiasing_does_not_shrink_the_undecided_share(own_cache, monkeypatch):
     """Every pixel is undecided when the first orbit ends, and that is what the rule for longer orbits must hear."""
     heard = []
     monkeypatch.setattr(auto_limit, "worth_a_longer_orbit", lambda _limit, undecided, _depth: heard.append(undecided))
     job = job_of(region("-0.75", "0.000031", "1e-30"), 4, 4, Auto(2**16 + 1))
     job = job._replace(value="color", data_type="rgba8", coloring=Coloring(bytes(6), antialias=3))
-    summary_of(renderer, job)
+    with renderer_on(discover()[0], own_cache) as renderer:
+        summary_of(renderer, job)
     assert heard == [1]
