@@ -57,13 +57,14 @@ def test_light_work_goes_on_when_endless_work_would_fill_the_memory(renderer):
 
 def test_cancelled_work_leaks_no_band(renderer):
     """Their bands would fill the shared buffer several times over."""
-    job, pauses = job_of(WHOLE, 540, 540, 30, "smooth"), np.random.default_rng(2).uniform(0, 0.02, 80)
+    job = job_of(WHOLE, 540, 540, 30, "smooth")
 
     async def scenario():
-        for pause in pauses:
-            task = asyncio.create_task(renderer.render(job))
-            await asyncio.sleep(pause)
-            task.cancel()
+        for _ in range(25):  # when one ends, the others are waiting, running, or done and not yet read
+            tasks = [asyncio.create_task(renderer.render(job)) for _ in range(4)]
+            await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
+            for task in tasks:
+                task.cancel()
         return await asyncio.gather(*(renderer.render(job) for _ in range(40)))
 
     assert len({smooth.tobytes() for smooth, _ in renderer.run(scenario())}) == 1

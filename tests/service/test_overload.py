@@ -56,6 +56,14 @@ def test_a_large_render_keeps_out_other_large_ones_only(tight):
         assert tight.render(REGION, 200, 200, maxIterations=50).status_code == 200
 
 
+def test_a_tile_with_a_large_body_is_served_while_the_budget_is_spent(tight):
+    head = "POST", "/v1/borders?borderMode=constant", b"\x93NUMPY"
+    with tight.send(*head, length=48 * MIB), tight.send(*head, length=16 * MIB):
+        wait_until(lambda: tight.metric("budget_bytes") == 64 * MIB)
+        tile = tight.client.get("/v1/tiles/0/0/0.raw?tileSize=512&value=smooth&dataType=float64&maxIterations=9")
+        assert (tile.status_code, len(tile.content)) == (200, 2 * MIB)
+
+
 def test_a_client_that_pipelines_and_leaves_stops_its_work(tight):
     with tight.send("GET", f"/v1/tiles/9/256/256.raw?{ENDLESS}") as client:
         client.sendall(b"GET /health HTTP/1.1\r\n\r\n" * 3)
@@ -103,6 +111,7 @@ def test_a_head_that_never_ends_is_dropped(tight):
 
 def test_a_deadline_stops_the_work_and_tells_how_far_the_orbit_got(start_server):
     server = start_server(deadline_seconds=1)
+    wait_until(lambda: server.render({"re": 0, "im": 1, "span": "1e-40"}, 2, 2).is_success)  # the deep kernel is ready
     late = server.client.get(f"/v1/tiles/9/256/256.raw?{ENDLESS}")
     assert late.status_code == 504 and "progress" not in late.json()
     wait_until(lambda: server.metric("queue_depth") == 0)

@@ -1,6 +1,7 @@
 """`tilebrot serve`: its settings, its processes and its end."""
 
 import json
+import resource
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -11,6 +12,8 @@ import pytest
 
 from tests.support.server import ENDLESS, PATIENCE, environment, wait_until
 from tilebrot_service import machine
+from tilebrot_service.runtime.supervisor import allow_open_files
+from tilebrot_service.settings import Settings, load_settings
 
 
 def failed_start(*arguments, **settings):
@@ -52,6 +55,29 @@ def test_a_containers_limits_are_found(tmp_path, monkeypatch, membership, files)
     assert (machine.memory_bytes.__wrapped__(), machine.cores.__wrapped__()) == (2**20, 1)
 
 
+def test_what_kubernetes_says_of_a_service_named_tilebrot_is_no_setting(monkeypatch, caplog):
+    address = "tcp://10.96.0.7:80"
+    links = {"PORT": address, "PORT_80_TCP": address, "PORT_80_TCP_PORT": "80", "PORT_80_TCP_ADDR": "10.96.0.7"}
+    for name, value in (links | {"SERVICE_HOST": "10.96.0.7", "SERVICE_PORT": "80", "CACHE_PORT": address}).items():
+        monkeypatch.setenv(f"TILEBROT_{name}", value)
+    assert (load_settings().port, load_settings(port=9).port, caplog.text) == (8000, 9, "")
+
+
+def test_windows_gets_one_process(monkeypatch):
+    settings = Settings(processes=4)
+    monkeypatch.setattr(sys, "platform", "win32")
+    assert settings.process_count([]) == 1
+
+
+@pytest.mark.parametrize(("hard", "wanted"), [(4096, 4096), (resource.RLIM_INFINITY, 10_240)], ids=["Linux", "macOS"])
+def test_the_limit_on_open_files_is_raised(monkeypatch, hard, wanted):
+    asked = []
+    monkeypatch.setattr(resource, "getrlimit", lambda _: (256, hard))
+    monkeypatch.setattr(resource, "setrlimit", lambda _, limits: asked.append(limits))
+    allow_open_files()
+    assert asked == [(wanted, hard)]
+
+
 def all_gone(processes):
     def gone(process):
         try:
@@ -91,14 +117,12 @@ def listens(server):
     return any(each.status == psutil.CONN_LISTEN for each in psutil.Process(server.process.pid).net_connections())
 
 
-@pytest.fixture(scope="module")
-def pair(start_module_server):
-    return start_module_server("--processes", "2", budget_samples=2**21)
+@pytest.fixture
+def pair(start_server):
+    return start_server("--processes", "2", budget_samples=2**21)
 
 
 class TestTwoProcesses:
-    """These tests share one service, which the last of them ends."""
-
     def test_connections_spread_and_metrics_add_up(self, pair):
         def serving_process(_):
             response = httpx.get(f"{pair.url}/v1/devices", timeout=PATIENCE, trust_env=False, verify=False)

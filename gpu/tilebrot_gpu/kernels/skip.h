@@ -100,12 +100,14 @@ INLINE CoarseComplex series_term(global const Skip *skip, int k, const bool deri
 // series[0] * x + series[1] * x^2 + ..., or with `derived` the same terms of the derivative of x times it all.
 INLINE CoarseComplex series_at(global const Skip *skip, CoarseComplex x, const bool derived)
 {
-    CoarseComplex square = coarse_product(x, x), halves[2]; // odd and even terms, so that they overlap in time
-    // Two loops, since Mesa 25 miscompiles a ternary that chooses between structs.
-    UNROLLED for (int k = ORDER - 2; k >= ORDER - 3; k--) halves[k % 2] = series_term(skip, k, derived);
-    UNROLLED for (int k = ORDER - 4; k >= 0; k--)
-        halves[k % 2] = coarse_product_plus(halves[k % 2], square, series_term(skip, k, derived));
-    return coarse_product_plus(halves[0], x, coarse_product(halves[1], square));
+    // Odd and even terms are summed apart, so that they overlap in time. Mesa 25 miscompiles an array of the two sums.
+    CoarseComplex square = coarse_product(x, x);
+    CoarseComplex upper = series_term(skip, ORDER - 2, derived), lower = series_term(skip, ORDER - 3, derived);
+    UNROLLED for (int k = ORDER - 4; k >= 0; k--) {
+        CoarseComplex next = coarse_product_plus(upper, square, series_term(skip, k, derived));
+        upper = lower, lower = next;
+    }
+    return coarse_product_plus(lower, x, coarse_product(upper, square));
 }
 
 // A delta on its way through a step or skip, from the v of its exact first part on.
