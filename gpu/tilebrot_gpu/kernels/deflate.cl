@@ -13,6 +13,7 @@
 #define ADLER_MODULUS 65521
 #define GOLDEN_RATIO 0x9E3779B9u // its fraction, in 32 bits
 #define png_filter(row) ((row) ? 2 : 1) // Up, or Sub
+#define lowest_lane(bits) (popcount(~(bits) & ((bits) - 1)) % SPAN) // or 0, if there is none
 #define CLUSTER 32 // work-items whose lengths are summed together
 
 // A band begins with this.
@@ -118,9 +119,13 @@ INLINE void walk_pixels(Writer *writer, const Frame *frame, Filtered filtered, u
             if (frame->scanlines) put_both(writer, literal(writer, png_filter(row), pass), 0, pass);
             run_start = index * SPAN;
         }
-        for (uint changes = filtered.spans[index].changes; changes; changes &= changes - 1) {
-            uint within = popcount(~changes & (changes - 1)), place = index * SPAN + within;
-            uint pixel = *difference_at(filtered, index, within);
+        uint changes = filtered.spans[index].changes, next_within = lowest_lane(changes);
+        uint next_pixel = *difference_at(filtered, index, next_within);
+        while (changes) {
+            uint place = index * SPAN + next_within, pixel = next_pixel;
+            changes &= changes - 1;
+            next_within = lowest_lane(changes);
+            next_pixel = *difference_at(filtered, index, next_within); // early, since a GPU takes long over it
             Code repeats = run(writer, place - run_start, channels, pass);
             put_both(writer, repeats, literal(writer, pixel & 255, pass), pass);
             put_both(writer, literal(writer, pixel >> 8 & 255, pass), literal(writer, pixel >> 16 & 255, pass), pass);

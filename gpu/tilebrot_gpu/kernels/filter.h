@@ -55,8 +55,12 @@ INLINE uint color_at(const Frame *frame, Line line, int column)
 INLINE uint16 colors_from(const Frame *frame, Line line, int column)
 {
     int first = column - frame->left;
-    if (!line.constant_row && first >= 0 && first + 16 <= (int)frame->source_columns)
-        return vload16(0, line.source + first);
+    if (!line.constant_row && first >= 0 && first + 16 <= (int)frame->source_columns) {
+        global const uint *from = line.source + first;
+        if (ON_CPU || (size_t)from % sizeof(uint4)) return vload16(0, from);
+        global const uint4 *fours = (global const uint4 *)from; // known to be aligned, so a GPU reads four at once
+        return (uint16)(fours[0], fours[1], fours[2], fours[3]);
+    }
     uint colors[16];
     UNROLLED for (int each = 0; each < 16; each++) colors[each] = color_at(frame, line, column + each);
     return vload16(0, colors);

@@ -16,7 +16,9 @@ from tilebrot_gpu.worker.ranges import global_size
 from tilebrot_gpu.worker.scheduler import ROUND_SECONDS
 from tilebrot_gpu.worker.task import Task
 
-MOST_IN_DEFLATE_GROUP = 512
+# The more work-items, the sooner a band is deflated. NVIDIA fits a kernel to the group that it asks for, though it
+# reports 256 for every kernel; other drivers are taken at their word.
+DEFLATE_GROUP, DEFLATE_GROUP_ON_NVIDIA = 256, 1024
 TOLERATED_DELAY = 1.5  # of a launch that has only a part of its round, as a multiple of the time planned
 
 
@@ -26,16 +28,7 @@ class Launcher:
         device = engine.device
         self._sweep = (1, 4 * device.compute_units) if device.vectorized else (256, 64)
         self._sweep_group = 1 if device.vectorized else device.local_size[0] * device.local_size[1], 1, 1
-        largest = min(device.max_work_group_size, device.max_work_item_sizes[0], MOST_IN_DEFLATE_GROUP)
-        self._deflate_group = 1 if device.vectorized else largest
-        program = engine.build(
-            KERNELS / "output.cl",
-            LANES=8 if device.vectorized else 1,
-            PAIRS=True,  # the table has the same layout either way, and this one needs no doubles
-            DEFLATE_GROUP=self._deflate_group,
-            **streams.MACROS,
-            **color_tables.MACROS,
-        )
+        self._deflate_group, program = _output_program(engine)
         self._shade, self._pack, self._deflate = (cl.Kernel(program, name) for name in ("shade", "pack", "deflate"))
         self._shade.set_args(buffers.table, buffers.memory, buffers.palettes, buffers.gamma)
         self._pack.set_args(buffers.table, buffers.memory, buffers.bands)
@@ -96,7 +89,7 @@ class Launcher:
         except (DeviceError, RefusedError) as refusal:
             error = refusal
         except cl.Error as fault:
-            most = compiled.kernel.get_work_group_info(cl.kernel_work_group_info.WORK_GROUP_SIZE, self._engine.handle)
+            most = _largest_group(compiled.kernel, self._engine)
             if piece.local_size[0] * piece.local_size[1] > most:
                 error = RefusedError("localSize", f"this picture's kernel takes at most {most} work-items in a group")
             elif isinstance(fault, cl.MemoryError):
@@ -116,6 +109,30 @@ class Launcher:
             compiled.rate = min(compiled.rate, most / seconds)
         elif seconds and (running := sum(tally.running for tally in tallies)):
             compiled.rate = max(compiled.rate, running * steps / seconds)
+
+
+def _output_program(engine: Engine) -> tuple[int, cl.Program]:
+    """The kernels that follow the loops, and the size of deflate's work-groups."""
+    device, nvidia = engine.device, "NVIDIA" in engine.device.vendor
+    wanted = 1 if device.vectorized else DEFLATE_GROUP_ON_NVIDIA if nvidia else DEFLATE_GROUP
+    group = min(wanted, device.max_work_group_size, device.max_work_item_sizes[0])
+    while True:
+        program = engine.build(
+            KERNELS / "output.cl",
+            LANES=8 if device.vectorized else 1,
+            PAIRS=True,  # the table has the same layout either way, and this one needs no doubles
+            DEFLATE_GROUP=group,
+            **streams.MACROS,
+            **color_tables.MACROS,
+        )
+        most = _largest_group(cl.Kernel(program, "deflate"), engine)
+        if nvidia or group <= most:
+            return group, program
+        group = most
+
+
+def _largest_group(kernel: cl.Kernel, engine: Engine) -> int:
+    return int(kernel.get_work_group_info(cl.kernel_work_group_info.WORK_GROUP_SIZE, engine.handle))
 
 
 def _charge(tasks: Sequence[Task], seconds: float) -> float:
