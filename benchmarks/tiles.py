@@ -65,7 +65,7 @@ def baseline(device: Device, paths: list[str], options: argparse.Namespace) -> R
 def under_load(url: str, paths: list[str], options: argparse.Namespace) -> Results:
     wrk(url, paths[::-1], options.connections, 1)
     alone, heavy = wrk(url, paths, 1, options.seconds), heavy_tile_ms(url)
-    return Results(wrk(url, paths, options.connections, options.seconds, 1 + cores() // 16), alone, heavy)
+    return Results(wrk(url, paths, options.connections, options.seconds, max(cores() // 4, 1)), alone, heavy)
 
 
 def measure(device: Device, paths: list[str], options: argparse.Namespace) -> None:

@@ -9,7 +9,7 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 
 
 class FastRoute(APIRoute):
-    """The class for a router whose GET endpoints are `async def (request: Request) -> Response` and no more.
+    """The class for a router whose endpoints are `async def (request: Request) -> Response` and no more.
 
     They find their parameters as text in `request.path_params`, and describe them by `http.openapi.parameters`.
     """
@@ -26,14 +26,17 @@ register_url_convertor("word", _Word())
 class FastRouter:
     def __init__(self, app: ASGIApp, routes: Iterable[APIRoute]) -> None:
         self._app = app
-        self._routes = [route for route in routes if isinstance(route, FastRoute) and "GET" in (route.methods or ())]
+        fast = [route for route in routes if isinstance(route, FastRoute)]
+        self._routes = {
+            asked: [route for route in fast if method in (route.methods or ())]
+            for asked, method in {"GET": "GET", "HEAD": "GET", "POST": "POST"}.items()
+        }
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if scope["method"] in ("GET", "HEAD"):
-            for route in self._routes:
-                if match := route.path_regex.match(scope["path"]):
-                    scope["route"], scope["path_params"] = route, match.groupdict()
-                    response = await route.endpoint(Request(scope, receive))
-                    await response(scope, receive, send)
-                    return
+        for route in self._routes.get(scope["method"], ()):
+            if match := route.path_regex.match(scope["path"]):
+                scope["route"], scope["path_params"] = route, match.groupdict()
+                response = await route.endpoint(Request(scope, receive))
+                await response(scope, receive, send)
+                return
         await self._app(scope, receive, send)

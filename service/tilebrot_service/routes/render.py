@@ -9,6 +9,7 @@ from tilebrot_gpu.errors import RefusedError
 from tilebrot_gpu.job import Summary
 from tilebrot_service.formats import MEDIA_TYPES
 from tilebrot_service.formats.labels import Label
+from tilebrot_service.http.fast_routes import FastRoute
 from tilebrot_service.http.openapi import RENDER_HEADERS, binary_responses, json_body
 from tilebrot_service.http.requests import read_json
 from tilebrot_service.http.responses import Answer
@@ -21,7 +22,7 @@ from tilebrot_service.render.settled import portable_request
 from tilebrot_service.schemas.limits import Limits
 from tilebrot_service.schemas.render import RenderRequest
 
-router = APIRouter(tags=["Rendering"])
+router = APIRouter(tags=["Rendering"], route_class=FastRoute)
 
 _FITTED_HEADERS = {
     "X-Color-Period": "What fit came to; send it back as colorPeriod to pin it",

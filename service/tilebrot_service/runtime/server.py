@@ -23,7 +23,7 @@ from tilebrot_service.routes.index import ROUTERS
 from tilebrot_service.runtime.connection import Connection
 from tilebrot_service.settings import Settings
 
-M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3  # from malloc.h
+M_TRIM_THRESHOLD, M_MMAP_THRESHOLD, M_ARENA_MAX = -1, -3, -8  # from malloc.h
 
 
 class _Server(uvicorn.Server):
@@ -65,9 +65,10 @@ def _tune_memory() -> None:
     gc.freeze()
     gc.set_threshold(20_000, 10, 10)
     if platform.libc_ver()[0] == "glibc":
-        # Left alone, it comes to keep freed bands in each thread's own heap, where no budget counts them.
+        # Left alone, it comes to keep freed memory in each thread's own heap, where no budget counts it.
         mallopt = ctypes.CDLL(None).mallopt
-        mallopt(M_MMAP_THRESHOLD, 2**20)
+        mallopt(M_ARENA_MAX, 1)
+        mallopt(M_MMAP_THRESHOLD, 2**22)  # above any band: fresh pages would cost several times more than its copy
         mallopt(M_TRIM_THRESHOLD, 2**23)
 
 

@@ -20,10 +20,12 @@ _THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}(?:,\d{3})+", re.ASCII)
 
 def parse_decimal(value: object) -> Decimal:
     """A JSON number or typed text, exactly. A `Decimal` stays small whatever its exponent, so it is safe to compare."""
-    if isinstance(value, bool) or not isinstance(value, str | int | float | Decimal):
+    if isinstance(value, Decimal) and value.is_finite():
+        return value
+    if isinstance(value, bool) or not isinstance(value, (str, int, float, Decimal)):
         raise ValueError("must be a number, or a string that holds one")
     text = str(value).strip().replace("\N{MINUS SIGN}", "-")
-    if _THOUSANDS.fullmatch(text):
+    if "," in text and _THOUSANDS.fullmatch(text):
         raise ValueError(
             f"the comma in {printable(text)} could mark thousands or decimals; leave it out, or write a decimal point"
         )
@@ -68,7 +70,7 @@ def parse_json(body: bytes | bytearray | str) -> Any:
 
 
 def _short_decimal(value: object, reading: Reading) -> Decimal:
-    if isinstance(value, str | Decimal) and (length := len(str(value).strip())) > 2 * reading.limits.max_digits + 100:
+    if isinstance(value, (str, Decimal)) and (length := len(str(value).strip())) > 2 * reading.limits.max_digits + 100:
         raise ValueError(f"has {length:,} characters; the most is {reading.limits.max_digits:,} digits")
     return parse_decimal(value)
 
