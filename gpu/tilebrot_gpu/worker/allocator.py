@@ -17,20 +17,22 @@ class Allocator:
         self._free = [(start, stop)]
 
     def take(self, size: int) -> int | None:
-        size = aligned(size)
-        for index, (start, stop) in enumerate(self._free):
-            if stop - start >= size:
-                self._free[index : index + 1] = [(start + size, stop)] if start + size < stop else []
+        size, free = aligned(size), self._free
+        for index, (start, stop) in enumerate(free):
+            if stop - start > size:
+                free[index] = start + size, stop
+                return start
+            if stop - start == size:
+                del free[index]
                 return start
         return None
 
     def give_back(self, start: int, size: int) -> None:
-        stop = start + aligned(size)
-        first = last = bisect(self._free, (start, stop))
-        if last < len(self._free) and self._free[last][0] == stop:
-            stop = self._free[last][1]
-            last += 1
-        if first and self._free[first - 1][1] == start:
-            first -= 1
-            start = self._free[first][0]
-        self._free[first:last] = [(start, stop)]
+        stop, free = start + aligned(size), self._free
+        index = bisect(free, (start, stop))
+        if index < len(free) and free[index][0] == stop:
+            stop = free.pop(index)[1]
+        if index and free[index - 1][1] == start:
+            free[index - 1] = free[index - 1][0], stop
+        else:
+            free.insert(index, (start, stop))

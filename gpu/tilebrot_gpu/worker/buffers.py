@@ -79,10 +79,10 @@ class Buffers:
                 self._shared[done.start : done.start + done.size] = stream
 
     def fetch_bands(self, finished: Sequence[Done]) -> None:
-        """Brings bands to the shared buffer, neighbours in one transfer."""
+        """Brings bands to the shared buffer, neighbours in one transfer. On a CPU, where nothing moves, all in one."""
         stretches: list[list[int]] = []
         for start, size in sorted((done.start, done.size) for done in finished):
-            if stretches and aligned(stretches[-1][1]) == start:
+            if stretches and (not self._apart or aligned(stretches[-1][1]) == start):
                 stretches[-1][1] = start + size
             else:
                 stretches.append([start, start + size])

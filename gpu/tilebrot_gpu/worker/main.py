@@ -1,5 +1,6 @@
 """A device's worker: takes pieces from its pools, runs them in rounds, and reports each as it is done."""
 
+import gc
 import socket
 import time
 from functools import partial
@@ -42,6 +43,7 @@ class Worker:
 
     def serve(self) -> None:
         """Until the channel to its keeper closes."""
+        gc.freeze()  # or every full collection would stop the rounds to walk through all that was imported
         busy, awake_until = True, 0.0
         while True:
             compiling = self._kernels.building
