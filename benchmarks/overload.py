@@ -1,5 +1,6 @@
 """How soon the service starts, refuses, and recovers, and how it treats light tiles beside the heaviest work. Linux."""
 
+import contextlib
 import http.client
 import json
 import signal
@@ -12,11 +13,13 @@ import psutil
 
 from benchmarks.harness import print_table, tilebrot
 from tests.deploy import work
-from tests.support.server import Server, wait_until
+from tests.support.server import ENDLESS, Server, wait_until
 
 MIB = 2**20
 SPARE_MEMORY = 64 * MIB  # all that the HTTP process may add while it refuses
 REPEATS = 3
+CROWD = 300
+SIEGEL_DISC = ENDLESS.rpartition("&")[0]
 
 
 def render(rows: int = 8, columns: int = 8, region: object = work.BUSY, **fields: object) -> tuple[str, bytes, int]:
@@ -104,6 +107,28 @@ def light_beside_largest(server: Server) -> list[tuple[str, str]]:
     ]
 
 
+def light_behind_crowd(server: Server) -> list[tuple[str, str]]:
+    """The crowd's tiles lie in a Siegel disc, so none ends. Each light one is timed as the first after a pause."""
+    rows = []
+    for name, z in ("shallow", 12), ("deep", 36):
+        centre = 2 ** (z - 1)
+        light_tile(server)
+        server.client.get(f"/v1/tiles/{z}/{centre}/{centre}.png?{SIEGEL_DISC}&maxIterations=9").raise_for_status()
+        with contextlib.ExitStack() as crowd:
+            for index in range(CROWD):
+                path = f"/v1/tiles/{z}/{centre + index % 20}/{centre + index // 20}.png?{SIEGEL_DISC}"
+                crowd.enter_context(server.send("GET", f"{path}&maxIterations={10**7}"))
+            wait_until(lambda: server.metric("queue_depth") >= CROWD)
+            times = []
+            for index in range(20):
+                times.append(light_tile(server, 24 * 48 + index))
+                time.sleep(0.2)
+        wait_until(lambda: not server.metric("queue_depth"))
+        result = f"median {statistics.median(times):.0f} ms, worst of 20 {max(times):.0f} ms"
+        rows.append((f"Light tiles, behind {CROWD} heavy {name} ones", result))
+    return rows
+
+
 def recovery(server: Server, number: signal.Signals) -> tuple[str, str]:
     seconds = []
     for _ in range(REPEATS):
@@ -132,6 +157,7 @@ def main() -> None:
     rows = starts()
     with tilebrot(processes=1) as server:
         rows += light_beside_largest(server)
+        rows += light_behind_crowd(server)
         rows += [recovery(server, signal.SIGKILL), recovery(server, signal.SIGSTOP)]
         print_table(["Measure", "Result"], rows)
         print_table(["Limit passed", "Status", f"Worst of {REPEATS}, ms"], refusals(server))
