@@ -104,3 +104,17 @@ def test_devices_of_the_best_model_share_the_load_and_others_wait_to_be_named(ca
     assert sorted(each.device for _, each in unnamed) == sorted([best.key, "twin"] * 3)
     assert summary.device == "other"
     assert all(each == bands for each, _ in unnamed)
+
+
+@pytest.mark.parametrize(("rows", "columns", "limit"), [(7, 5, 300), (33, 70, 30_000), (900, 1, 50)])
+def test_a_batch_of_small_matrices_gives_what_each_does_alone(renderer, rows, columns, limit):
+    """Shallow ones share pieces, on either side of a deep one. The highest limit takes them several rounds."""
+    regions = [{"re": "-0.75", "im": f"{index / 900:.4f}", "span": "0.05"} for index in range(70)]
+    regions[40] = {"re": "0", "im": "1", "span": "1e-30"}
+    jobs = [job_of(region, rows, columns, limit) for region in regions]
+    batch = jobs[0]._replace(views=tuple(job.views[0] for job in jobs))
+    bands, summary = renderer.run(renderer.pool.render(batch, bytes))
+    alone = [renderer.run(renderer.render(job)) for job in jobs]
+    assert len(bands) < len(jobs)
+    assert b"".join(bands) == b"".join(counts.tobytes() for counts, _ in alone)
+    assert summary.undecided_pixels == sum(each.undecided_pixels for _, each in alone)

@@ -36,6 +36,7 @@ class Place(NamedTuple):
     view: View
     matrix: Matrix
     cut: Cut
+    followers: tuple["Place", ...] = ()  # further matrices of a batch, which the same piece draws
 
 
 @dataclass(slots=True)
@@ -80,7 +81,8 @@ class Drawer:
             return [await one_piece(places[0])] if places else []
         samples, device = places[0].cut.samples, self._worker.device
         full_pieces = 2 + device.compute_units // 8 if device.type == "cpu" else 12  # enough to keep it busy
-        width = max(full_pieces * PIECE_SAMPLES // (samples.columns * samples.rows), 2)
+        piece_samples = samples.columns * samples.rows * (1 + len(places[0].followers))
+        width = max(full_pieces * PIECE_SAMPLES // piece_samples, 2)
         return await map_bounded(one_piece, places, min(width, most_at_once, len(places)))
 
     async def raise_to(
@@ -113,10 +115,16 @@ class Drawer:
 
     async def _iterated(self, job: RenderJob, place: Place) -> Band:
         self.summary.iterated = True
+        view, matrix, cut, followers = place
         if isinstance(wanted := job.max_iterations, Auto):
-            band = await self._climb(job, *place, wanted.ceiling)
+            band = await self._climb(job, view, matrix, cut, wanted.ceiling)
+        elif followers:
+            grids = tuple([self._grid(job, each.view, each.matrix.formula, cut, None) for each in followers])
+            piece = self._piece(job, view, matrix.formula, cut, wanted, 0, None)
+            piece = piece._replace(more_grids=grids, band_bytes=(1 + len(grids)) * cut.band_bytes, keep=False)
+            band = self._counted(await self._worker.run(piece))
         else:
-            band = await self._run(job, *place, wanted, 0)
+            band = await self._run(job, view, matrix, cut, wanted, 0)
         if band.done.kept and self._outcomes:
             self._outcomes.publish(self._key(job, place), band.done.kept)
         return band
@@ -186,6 +194,10 @@ class Drawer:
         self.summary.queue_seconds = self.summary.queue_seconds or band.done.queue_seconds  # its first piece's wait
         return band
 
+    def _grid(self, job: RenderJob, view: View, formula: Formula, part: Cut, reference: Reference | None) -> bytes:
+        origin = view.moved(*part.origin) if any(part.origin) else view
+        return piece_structs.grid(origin, formula, job.antialias, part.samples, reference, self._pairs)
+
     def _piece(
         self,
         job: RenderJob,
@@ -196,10 +208,8 @@ class Drawer:
         ceiling: int,
         reference: Reference | None,
     ) -> Piece:
-        origin = view.moved(*part.origin) if any(part.origin) else view
-        grid = piece_structs.grid(origin, formula, job.antialias, part.samples, reference, self._pairs)
         return Piece(
-            description=grid + piece_structs.paint(job) + part.frame,
+            description=self._grid(job, view, formula, part, reference) + piece_structs.paint(job) + part.frame,
             element_bytes=part.element_bytes,
             band_bytes=part.band_bytes,
             variant=variant_of(formula, reference is not None, job.derivative),

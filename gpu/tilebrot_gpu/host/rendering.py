@@ -5,6 +5,7 @@ from contextlib import suppress
 from tilebrot_gpu.errors import RefusedError
 from tilebrot_gpu.host import probes
 from tilebrot_gpu.host.bands import BAND_BYTES, cuts_of
+from tilebrot_gpu.host.bundles import bundled
 from tilebrot_gpu.host.drawing import Drawer, Drawn, Encode, Place, T
 from tilebrot_gpu.host.fitting import equalized_curve, fitted_period
 from tilebrot_gpu.host.matrix import GetReference, Matrix
@@ -26,7 +27,7 @@ class Rendering:
 
     async def run(self, encode: Encode[T]) -> list[T]:
         job = await self._settled(self._job)
-        drawn = await self._draw(job, self._matrices, encode)
+        drawn = await self._drawer.draw(job, bundled(job, self._places(job, self._matrices)), encode)
         if isinstance(job.max_iterations, Auto):
             await self._drawer.raise_to(
                 job, drawn, encode, await self._agreed_limit(job, drawn, job.max_iterations.ceiling)
@@ -72,7 +73,7 @@ class Rendering:
         """The highest that any piece climbed to, or that scouts ask for where a climb ended with much undecided."""
         limit, bands = max(each.limit for each in drawn), len(drawn) // len(job.views)
         for first in range(0, len(drawn), bands):
-            (view, matrix, _), pieces = drawn[first].place, drawn[first : first + bands]
+            (view, matrix, *_), pieces = drawn[first].place, drawn[first : first + bands]
             samples = sum(each.place.cut.samples.columns * each.place.cut.samples.rows for each in pieces)
             undecided = sum(each.undecided_pixels for each in pieces) * job.antialias**2 / samples
             scouted = auto_limit.scouting_limit(matrix.formula.program, ceiling)
@@ -95,7 +96,9 @@ class Rendering:
         cuts = self._cuts if job is self._job else cuts_of(job)
         return [Matrix(job, *each, cuts, self._pairs) for each in zip(job.views, job.formulas, strict=True)]
 
-    async def _draw(self, job: RenderJob, matrices: list[Matrix], encode: Encode[T]) -> list[Drawn[T]]:
+    def _places(self, job: RenderJob, matrices: list[Matrix]) -> list[Place]:
         bands = (self._cuts if job is self._job else cuts_of(job)).bands
-        places = [Place(view, matrix, cut) for view, matrix in zip(job.views, matrices, strict=True) for cut in bands]
-        return await self._drawer.draw(job, places, encode)
+        return [Place(view, matrix, cut) for view, matrix in zip(job.views, matrices, strict=True) for cut in bands]
+
+    async def _draw(self, job: RenderJob, matrices: list[Matrix], encode: Encode[T]) -> list[Drawn[T]]:
+        return await self._drawer.draw(job, self._places(job, matrices), encode)

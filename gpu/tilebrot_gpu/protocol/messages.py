@@ -16,6 +16,7 @@ from tilebrot_gpu.protocol.variant import Variant
 SOLE_PIECE = struct.Struct("<q")
 NO_PIECE, SEVERAL_PIECES = 0, -1
 BANDS_START = 4096
+MOST_MATRICES = 32  # in one piece
 LENGTH = struct.Struct("<I")
 READ_BYTES = 2**16  # at a time: the allocator maps and unmaps a much larger buffer for every read
 
@@ -39,6 +40,7 @@ class Piece(NamedTuple):
     elements: bytes = b""
     keep: bool = False  # its outcomes, if they prove costly
     kept: Kept | None = None  # its outcomes from an earlier time
+    more_grids: tuple[bytes, ...] = ()  # for further matrices like it, whose rows follow its own in the band
 
 
 class Submit(NamedTuple):

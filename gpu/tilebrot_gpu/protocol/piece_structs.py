@@ -159,6 +159,10 @@ def is_deflated(description: bytes) -> bool:
     return bool(description[_CHANNELS_OFFSET])
 
 
-def tally(table: memoryview, index: int) -> Tally:
-    unfinished, running, steps, thousands, *rest, _ = TALLY.values(table, (index + 1) * PIECE_BYTES - TALLY.size)
-    return Tally(unfinished, running, steps + 1000 * thousands, *rest)
+def tally(table: memoryview, first: int, rows: int) -> Tally:
+    """The sum of some rows' tallies."""
+    if rows > 1:
+        summed = Tally._make(map(sum, zip(*(tally(table, first + row, 1) for row in range(rows)), strict=True)))
+        return summed._replace(longest=0)  # which only `auto` reads, and its pieces have one row
+    unfinished, running, low, high, *rest, _ = TALLY.values(table, (first + 1) * PIECE_BYTES - TALLY.size)
+    return Tally(unfinished, running, high << 32 | low, *rest)

@@ -9,7 +9,7 @@ import pyopencl as cl
 from tilebrot_gpu.errors import DeviceError
 from tilebrot_gpu.job import Curve
 from tilebrot_gpu.protocol import piece_structs
-from tilebrot_gpu.protocol.messages import Done
+from tilebrot_gpu.protocol.messages import MOST_MATRICES, Done
 from tilebrot_gpu.protocol.piece_structs import Tally
 from tilebrot_gpu.worker import color_tables
 from tilebrot_gpu.worker.allocator import aligned
@@ -27,7 +27,7 @@ class Buffers:
     def __init__(self, engine: Engine, shared: memoryview, processes: int) -> None:
         self._queue, self._shared = engine.queue, shared
         context, flags = engine.context, cl.mem_flags
-        self.table = cl.Buffer(context, flags.READ_WRITE, ROUND_PIECES * piece_structs.PIECE_BYTES)
+        self.table = cl.Buffer(context, flags.READ_WRITE, ROUND_PIECES * MOST_MATRICES * piece_structs.PIECE_BYTES)
         self.palettes = cl.Buffer(context, flags.READ_ONLY, PALETTE_SLOTS * color_tables.PALETTE.size)
         self.gamma = cl.Buffer(context, flags.READ_ONLY | flags.COPY_HOST_PTR, hostbuf=color_tables.gamma_table())
         # A CPU then writes bands straight into the memory that the pool reads.
@@ -57,16 +57,20 @@ class Buffers:
             if task.piece.elements:
                 assert task.place is not None
                 events.append(self._write(self.memory, task.place + task.layout.elements, task.piece.elements))
-            rows.append(task.table_row(self._palette_slots[palette]))
+            rows.append(task.table_rows(self._palette_slots[palette]))
         return [*events, self._write(self.table, 0, b"".join(rows))]
 
-    def fetch_table(self, pieces: int) -> cl.Event:
-        rows = self._fetched_table[: pieces * piece_structs.PIECE_BYTES]
-        return cl.enqueue_copy(self._queue, rows, self.table, is_blocking=False)
+    def fetch_table(self, rows: int) -> cl.Event:
+        destination = self._fetched_table[: rows * piece_structs.PIECE_BYTES]
+        return cl.enqueue_copy(self._queue, destination, self.table, is_blocking=False)
 
-    def tallies(self, pieces: int) -> list[Tally]:
+    def tallies(self, tasks: Sequence[Task]) -> dict[Task, Tally]:
         """Once the table has been fetched."""
-        return [piece_structs.tally(self._fetched_table, index) for index in range(pieces)]
+        found, first = {}, 0
+        for task in tasks:
+            found[task] = piece_structs.tally(self._fetched_table, first, task.matrices)
+            first += task.matrices
+        return found
 
     def fetch_streams(self, finished: Sequence[tuple[Done, Tally]], size: int) -> None:
         """Brings deflated bands to the shared buffer, from the first `size` bytes of `streams`."""

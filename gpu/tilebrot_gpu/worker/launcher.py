@@ -45,21 +45,22 @@ class Launcher:
         tasks = [task for group in groups.values() for task in group]
 
         uploads = self._buffers.upload(tasks)  # dropping their events before the wait would block
-        launches, first = [], 0
+        launches, rows = [], 0  # of the table
         for group in groups.values():
-            if duration := self._iterate(group, first):
+            matrices = sum([task.matrices for task in group])
+            if duration := self._iterate(group, rows, matrices):
                 launches.append((group, duration))
-            first += len(group)
+            rows += matrices
         outputs = [
-            clock.launch(kernel, (*self._sweep, len(tasks)), self._sweep_group) for kernel in (self._shade, self._pack)
+            clock.launch(kernel, (*self._sweep, rows), self._sweep_group) for kernel in (self._shade, self._pack)
         ]
         if any(piece_structs.is_deflated(task.piece.description) for task in tasks):
             group_size = self._deflate_group, 1, 1
-            outputs.append(clock.launch(self._deflate, (*group_size[:2], len(tasks)), group_size))
-        self._engine.wait(self._buffers.fetch_table(len(tasks)), tasks[0].eager)
+            outputs.append(clock.launch(self._deflate, (*group_size[:2], rows), group_size))
+        self._engine.wait(self._buffers.fetch_table(rows), tasks[0].eager)
         del uploads
 
-        tallies = dict(zip(tasks, self._buffers.tallies(len(tasks)), strict=True))
+        tallies = self._buffers.tallies(tasks)
         total = _charge(tasks, sum(duration() for duration in outputs))
         for group, duration in launches:
             seconds = _charge(group, duration())
@@ -73,7 +74,7 @@ class Launcher:
         self._buffers.fetch_streams(deflated, tallies[tasks[0]].streams_taken)
         return [done for done, _ in finished], total
 
-    def _iterate(self, group: Sequence[Task], first: int) -> Duration | None:
+    def _iterate(self, group: Sequence[Task], first: int, matrices: int) -> Duration | None:
         compiled, piece, queue = group[0].kernel, group[0].piece, self._engine.queue
         if compiled is None:
             return None
@@ -83,9 +84,7 @@ class Launcher:
             compiled.kernel.set_args(self._buffers.table, self._buffers.memory, *arguments)
             rows = max(task.piece.rows for task in group)
             size = global_size(piece.columns, rows, compiled.loop.block, piece.local_size)
-            return self._engine.clock.launch(
-                compiled.kernel, (*size, len(group)), (*piece.local_size, 1), (0, 0, first)
-            )
+            return self._engine.clock.launch(compiled.kernel, (*size, matrices), (*piece.local_size, 1), (0, 0, first))
         except (DeviceError, RefusedError) as refusal:
             error = refusal
         except cl.Error as fault:

@@ -53,8 +53,9 @@ class Task:
         self.number, self.piece, self.suspect, self.eager = order
         self.kernel = kernel
         self.layout = _layout_of(self.piece, kernel)
-        self.memory_bytes = self.layout.end
-        self.samples = self.piece.columns * self.piece.rows
+        self.matrices = 1 + len(self.piece.more_grids)  # each has a layout, and a row of the table
+        self.memory_bytes = self.matrices * self.layout.end
+        self.samples = self.matrices * self.piece.columns * self.piece.rows
         self.limit = self.piece.limit
         self.place: int | None = None  # in the device's memory
         self.band = self.steps = 0  # for the coming launch
@@ -75,17 +76,26 @@ class Task:
         self._steps_spent = 0
         self._undecided = self.samples  # at the end of the rung before
 
-    def table_row(self, palette: int) -> bytes:
+    def table_rows(self, palette: int) -> bytes:
         assert self.place is not None
         if not self._queue_seconds:
             self._queue_seconds = time.perf_counter() - self.arrived
-        place, layout = self.place, self.layout
+        piece = self.piece
+        rows = piece.description + self._slice(self.place, self.band, palette)
+        for index, grid in enumerate(piece.more_grids, 1):
+            place, band = self.place + index * self.layout.end, self.band + index * piece.band_bytes // self.matrices
+            rows += grid + piece.description[len(grid) :] + self._slice(place, band, palette)
+        return rows
+
+    def _slice(self, place: int, band: int, palette: int) -> bytes:
+        """And an empty tally."""
+        layout = self.layout
         launch = piece_structs.SLICE.pack(
             outcomes=(place + layout.outcomes) // 8,
             slopes=(place + layout.slopes) // 8,
             states=(place + layout.states) // 8,
             elements=(place + layout.elements) // 8,
-            band=self.band,
+            band=band,
             palette=palette,
             limit=self.limit,
             steps=self.steps,
@@ -93,7 +103,7 @@ class Task:
             resumed=self.resumed,
             counted=self.piece.ceiling > 0,
         )
-        return self.piece.description + launch + EMPTY_TALLY
+        return launch + EMPTY_TALLY
 
     def advance(self, tally: piece_structs.Tally) -> Done | None:
         """Takes in a launch's tally, climbs the ladder if need be, and reports once the band is written."""
