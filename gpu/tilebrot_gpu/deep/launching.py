@@ -18,7 +18,9 @@ from tilebrot_gpu.sources import KERNELS
 Build = Callable[[cl.Context, Path, Mapping[str, int]], cl.Program]
 
 REGISTERS = 1 + len(Register)
-LARGEST_GROUP = 256
+SHARES = 4  # the work-items of a GPU that sum each column of a product
+LEADERS = 32  # a warp, so that the one that follows the orbit holds up no other
+LARGEST_GROUP = 512
 LONGEST_IN_DOUBLES = 3072  # limbs; past about 120,000 bits GMP's faster multiplication wins
 DRIVERS_LOCAL_BYTES = 1024
 
@@ -31,6 +33,7 @@ MACROS = {
     "ESCAPED_OCTAVE": ESCAPED_OCTAVE,
     "SPARE_BITS": limbs.SPARE_BITS,
     "REGISTERS": REGISTERS,
+    "SHARES": SHARES,
     **{ending.upper(): number for number, ending in enumerate(get_args(Ending))},
     **Code.__members__,
     **Register.__members__,
@@ -52,8 +55,17 @@ class OrbitDevice:
         self._largest_group = 1 if self.on_cpu else min(largest, LARGEST_GROUP)
         room = handle.local_mem_size - DRIVERS_LOCAL_BYTES
         lengths = range(limbs.BLOCK, LONGEST_IN_DOUBLES + 1, limbs.BLOCK)
-        longest = max(length for length in lengths if sum(self._local_bytes(length, self._largest_group)) <= room)
+        longest = max(length for length in lengths if sum(self._local_bytes(length)) <= room)
         self.most_precision = limbs.limbs_of(longest, self.limbs_in_doubles).precision
+
+    @property
+    def turn_share(self) -> float:
+        """The part of the usual time that this thread's stretches may take."""
+        return self._mine.turn_share
+
+    @turn_share.setter
+    def turn_share(self, share: float) -> None:
+        self._mine.turn_share = share
 
     def share(self, array: NDArray[Any]) -> cl.Buffer:
         """A CPU works on the array where it lies. It is up to date only once `finish` has been given its buffer."""
@@ -64,8 +76,8 @@ class OrbitDevice:
 
     def launch_trace(self, length: int, *buffers: cl.Buffer | None) -> None:
         """On one work-group, for numbers of so many limbs."""
-        group = min(max(4 * length, 32), self._largest_group)
-        self._enqueue("trace", group, group, (*buffers, *map(cl.LocalMemory, self._local_bytes(length, group))))
+        group = min(SHARES * length + LEADERS, self._largest_group)
+        self._enqueue("trace", group, group, (*buffers, *map(cl.LocalMemory, self._local_bytes(length))))
 
     def finish(self, *results: cl.Buffer) -> None:
         queue = self._mine.queue
@@ -81,10 +93,10 @@ class OrbitDevice:
             self._mine.typed.add(name)
         kernel(self._mine.queue, (work_items,), (group,) if group else None, *arguments)
 
-    def _local_bytes(self, length: int, group: int) -> tuple[int, int]:
-        """For the registers, and for the sums of columns."""
-        registers = 2 * REGISTERS * (limbs.BLOCK + length)
-        return (8 * registers, 16) if self.limbs_in_doubles else (4 * registers, 16 * (1 + max(length, group)))
+    def _local_bytes(self, length: int) -> tuple[int, int]:
+        """For the registers, and for a product's workspace."""
+        padded = limbs.BLOCK + length
+        return 2 * REGISTERS * padded * (8 if self.limbs_in_doubles else 4), 8 * padded
 
 
 class _ThreadsOwn(threading.local):
@@ -92,5 +104,6 @@ class _ThreadsOwn(threading.local):
 
     def __init__(self, context: cl.Context, programs: list[cl.Program]) -> None:
         self.queue = cl.CommandQueue(context)
+        self.turn_share = 1.0
         self.typed: set[str] = set()
         self.kernels = {kernel.function_name: kernel for program in programs for kernel in program.all_kernels()}

@@ -43,7 +43,7 @@ class Limbs(NamedTuple):
 def limbs_of(length: int, in_doubles: bool) -> Limbs:
     """With as many bits as the sum of a column allows."""
     doublings = (length - 1).bit_length()
-    return Limbs(length, 51 - doublings if in_doubles else min((62 - doublings) // 2, 28))
+    return Limbs(length, 51 - doublings if in_doubles else min((62 - doublings) // 2, 27))
 
 
 @lru_cache(maxsize=256)

@@ -30,6 +30,7 @@ SAVE_SECONDS = 0.25
 SMALL_SHARE = 256  # an orbit within one such part of the budget reserves nothing, and so waits for no other
 RESERVED_STEPS = 2**19  # a larger one charges the budget ahead by this, or by a quarter of itself if that is more
 REHEARSED_STEPS = 4
+UNLOCKED_STRETCHES = 3
 SPARE_BYTES = 2**16  # for an orbit's record, and the head of its tables
 
 _folder = cache(Folder)
@@ -49,7 +50,7 @@ def obtain(path: Path, budget: int, need: Need) -> Work[tuple[Offer, bool]]:
     # Most orbits take less time than locks do, so one that has no neighbour is begun before anyone is told of it.
     if not any(_may_serve(record, need) for record in folder.within_range(need)):
         begun = _Maker(folder, folder.new(need), need.iterations)
-        if begun.begin():
+        if (yield from begun.begin()):
             return (yield from begun.finish_alone()), True
     lost: set[StoredOrbit] = set()
     while True:
@@ -114,13 +115,16 @@ class _Maker:
         self._fixed_bytes = SPARE_BYTES
         self._share = folder.budget // (len(family.program.steps) + (family.julia is not None))  # among a job's orbits
 
-    def begin(self) -> bool:
-        """Takes the first stretch of a new orbit, which needs no lock. Returns whether that is all of it."""
+    def begin(self) -> Work[bool]:
+        """Takes the first stretches of a new orbit, which need no lock. Returns whether they are all of it."""
         growth, last = self._growth, min(self._small_steps, self._iterations)
-        if last < 1:
-            return False
-        self._make_room(last + 2)
-        growth.advance(self._values, last)
+        self._make_room(max(last, 0) + 2)
+        for _ in range(UNLOCKED_STRETCHES):
+            if growth.ending != "capped" or max(growth.steps, 0) >= last:
+                break
+            if 0 <= growth.steps == growth.bounded:  # or else it is just starting, or just escaping
+                yield growth.progress(self._iterations)
+            growth.advance(self._values, last)
         return growth.ending != "capped" or growth.steps >= self._iterations
 
     def finish_alone(self) -> Work[Offer]:
@@ -201,8 +205,8 @@ class _Maker:
                 yield from self._reserve(reserved)
                 if reserved + 2 > len(self._values):
                     self._make_room(min(max(reserved, 2 * growth.steps), goal) + 2)
-            growth.advance(self._values, reserved)
             yield growth.progress(goal)
+            growth.advance(self._values, reserved)
             if time.monotonic() > save_due:
                 self._keep_values()
                 with self._folder.mutex():

@@ -13,11 +13,12 @@ from gmpy2 import mpq
 from isal.isal_zlib import crc32
 from numpy.typing import NDArray
 
-from tilebrot_gpu.deep.orbit import Ending
+from tilebrot_gpu.deep.orbit import PART, POINT, SKIP, Ending
 from tilebrot_gpu.errors import DeviceError
 from tilebrot_gpu.job import MAX_ITERATIONS
 
 ALIGNMENT = 128
+DTYPES: dict[str, np.dtype[Any]] = {"points": POINT, "skips": SKIP, "parts": PART, "peak": np.dtype(float)}
 
 
 class LostReferenceError(DeviceError):
@@ -41,8 +42,8 @@ class StoredOrbit(NamedTuple):
             content = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
             if crc32(content) == self.checksum:
                 return {
-                    name: np.ndarray(shape, dtype, content, offset + _aligned(content.tell()))
-                    for name, shape, dtype, offset in pickle.load(content)
+                    name: np.ndarray(shape, DTYPES[name], content, offset + _aligned(content.tell()))
+                    for name, shape, offset in pickle.load(content)
                 }
             content.close()
         with suppress(OSError):
@@ -68,12 +69,11 @@ def save_tables(path: Path, tables: Mapping[str, NDArray[Any]]) -> int:
     """Returns the file's checksum."""
     layout, offset, checksum = [], 0, 0
     for name, table in tables.items():
-        layout.append((name, table.shape, table.dtype, offset))
+        layout.append((name, table.shape, offset))
         offset += _aligned(table.nbytes)
     with path.open("wb") as file:
-        for part in (np.frombuffer(pickle.dumps(layout), np.uint8), *tables.values()):
-            padding = np.zeros(_aligned(part.nbytes) - part.nbytes, np.uint8)
-            for content in (part.reshape(-1).view(np.uint8).data, padding.data):
+        for part in pickle.dumps(layout), *(table.reshape(-1).view(np.uint8).data for table in tables.values()):
+            for content in part, bytes(-len(part) % ALIGNMENT):
                 file.write(content)
                 checksum = crc32(content, checksum)
     return checksum

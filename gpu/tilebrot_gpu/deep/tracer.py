@@ -41,8 +41,7 @@ ATTRACTED = -100
 
 # A stretch takes about this long. It has at most so many products, whose limbs' squares add up to at most the effort.
 STRETCH_SECONDS = 0.004
-CPU_PRODUCTS, CPU_EFFORT = 2**17, 2**27
-GPU_PRODUCTS, GPU_EFFORT = 2**13, 2**27
+CPU_PRODUCTS, GPU_PRODUCTS, EFFORT = 2**17, 2**13, 2**27
 
 
 class Endings(NamedTuple):
@@ -152,7 +151,8 @@ class Tracer:
 
     def _in_limbs(self, limbs: Limbs, values: Records, trail: Records | None) -> int:
         device, products = orbit_device(), listing_of(self.family.program).products
-        most_products, effort = (CPU_PRODUCTS, CPU_EFFORT) if device.on_cpu else (GPU_PRODUCTS, GPU_EFFORT)
+        most_products = int(device.turn_share * (CPU_PRODUCTS if device.on_cpu else GPU_PRODUCTS))
+        effort = int(device.turn_share * EFFORT)
         room = min(most_products // products, effort // products // limbs_for(self._wanted, True).length ** 2 + 1)
         numbers = limbs.split([self.z.real, self.z.imag, self.constant.real, self.constant.imag])
         count = self._launch(limbs, limbs.precision, effort // products, numbers, values[:room], trail)

@@ -3,7 +3,6 @@
 import asyncio
 import itertools
 import logging
-import os
 import socket
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -110,7 +109,6 @@ def _quickest(devices: Sequence[Device]) -> Device:
 
 
 def _serve(channel: socket.socket, device: Device, options: Options) -> None:
-    os.environ["POCL_AFFINITY"] = "0"  # an orbit is one work-item, which must be free to take any idle core
     from tilebrot_gpu.worker.orbit_main import OrbitWorker
 
     OrbitWorker(channel, device, options).serve()

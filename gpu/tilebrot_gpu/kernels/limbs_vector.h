@@ -8,17 +8,22 @@
 
 #define ROUNDER 0x1.8p52 // a sum with this has no fraction
 #define BLOCK 8          // limbs come in multiples of this, behind as many zeros
+#define LONG_NUMBER 40   // limbs
 #define LEADER true
 #define EACH(index, count) for (int index = 0; index < (count); index++)
 #define together()
 
 typedef double Limb;
 typedef struct { local Limb *x, *y; } Register;
-typedef struct { int count, bits; double base, step; } Limbs; // step is 1 / base
+typedef struct {
+    int count, bits;
+    double base, step; // the second is 1 / base
+    local Limb *sums;  // room for x + y
+} Limbs;
 
-INLINE Limbs limbs_of(int count, int bits, local long *workspace)
+INLINE Limbs limbs_of(int count, int bits, local int2 *workspace)
 {
-    return (Limbs){count, bits, power_of_two(bits), power_of_two(-bits)};
+    return (Limbs){count, bits, power_of_two(bits), power_of_two(-bits), (local Limb *)workspace};
 }
 
 INLINE int from_leader(int value, Limbs limbs) { return value; }
@@ -50,18 +55,24 @@ INLINE Carries settle(double8 high, double8 low, Carries later, local Limb *to, 
     return (Carries){high, carry};
 }
 
-// z = z^2, plus c if `adding`. It takes the squares of x, y and x + y, and by symmetry half the pairs of each.
-INLINE void square(Register z, Register c, bool adding, Limbs limbs)
+// A lone work-item has nothing to do meanwhile.
+INLINE void begin_square(Register z, Register c, bool adding, Limbs limbs) {}
+
+// It takes the squares of x, y and x + y, and by symmetry half the pairs of each. With `long_numbers`, x + y is
+// stored first, which delays the start but saves additions.
+INLINE void square_by_blocks(Register z, Register c, bool adding, Limbs limbs, const bool long_numbers)
 {
+    for (int first = 0; long_numbers && first < limbs.count; first += BLOCK)
+        *(local double8 *)(limbs.sums + first) = vload8(0, z.x + first) + vload8(0, z.y + first);
     Carries x_carries = {0, 0}, y_carries = {0, 0};
     for (int first = limbs.count - BLOCK; first >= 0; first -= BLOCK) {
         Columns xx = no_columns(limbs), yy = xx, both = xx;
-#define TAKE(i, weight)                                                                           \
-    {                                                                                             \
+#define TAKE(i, weight)                                                                               \
+    {                                                                                                 \
         double8 x = vload8(0, z.x + first - (i)) * weight, y = vload8(0, z.y + first - (i)) * weight; \
-        xx = plus_product(xx, z.x[i], x);                                                         \
-        yy = plus_product(yy, z.y[i], y);                                                         \
-        both = plus_product(both, z.x[i] + z.y[i], x + y);                                        \
+        xx = plus_product(xx, z.x[i], x);                                                             \
+        yy = plus_product(yy, z.y[i], y);                                                             \
+        both = plus_product(both, long_numbers ? limbs.sums[i] : z.x[i] + z.y[i], x + y);             \
     }
         int middle = first / 2;
         for (int i = 0; i < middle; i++) TAKE(i, 1)
@@ -76,6 +87,12 @@ INLINE void square(Register z, Register c, bool adding, Limbs limbs)
         x_carries = settle(x_high * (2 * limbs.step), x_low, x_carries, z.x + first, limbs);
         y_carries = settle(y_high * (2 * limbs.step), y_low, y_carries, z.y + first, limbs);
     }
+}
+
+INLINE void end_square(Register z, Register c, bool adding, Limbs limbs)
+{
+    if (limbs.count < LONG_NUMBER) square_by_blocks(z, c, adding, limbs, false);
+    else square_by_blocks(z, c, adding, limbs, true);
 }
 
 // z = z * w, where w is another register, of which the first `length` limbs count.

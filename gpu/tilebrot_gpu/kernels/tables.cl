@@ -141,10 +141,16 @@ KERNEL_BODY void join(Run *left, global const Point *joint, const Run *right, in
     left->drift = drift, left->drift_exponent = drift_exponent, left->scale = scale, left->bend = bend;
 }
 
+// These are spelt out, since Mesa 25 loses terms that a loop copies.
+#define EACH_TERM(copy) copy(1), copy(2), copy(3), copy(4), copy(5)
+#define LOAD_TERM(k) run->terms.t[k] = complex_loaded(skip->series[k - 1])
+#define STORE_TERM(k) store_complex(run->terms.t[k], skip->series[k - 1])
+typedef char each_term_is_listed[ORDER == 6 ? 1 : -1];
+
 KERNEL_BODY void load_run(Run *run, global const Skip *skip)
 {
     run->gain = complex_loaded(skip->gain), run->drift = complex_loaded(skip->drift);
-    UNROLLED for (int k = 1; k < ORDER; k++) run->terms.t[k] = complex_loaded(skip->series[k - 1]);
+    EACH_TERM(LOAD_TERM);
     run->terms.t[XY] = complex_loaded(skip->xy), run->terms.t[XXY] = complex_loaded(skip->xxy);
     run->terms.t[YY] = complex_loaded(skip->yy);
     run->gain_exponent = skip->gain_exponent, run->drift_exponent = skip->drift_exponent;
@@ -154,7 +160,7 @@ KERNEL_BODY void load_run(Run *run, global const Skip *skip)
 KERNEL_BODY void store_run(const Run *run, global Skip *skip)
 {
     store_complex(run->gain, skip->gain), store_complex(run->drift, skip->drift);
-    UNROLLED for (int k = 1; k < ORDER; k++) store_complex(run->terms.t[k], skip->series[k - 1]);
+    EACH_TERM(STORE_TERM);
     store_complex(run->terms.t[XY], skip->xy), store_complex(run->terms.t[XXY], skip->xxy);
     store_complex(run->terms.t[YY], skip->yy);
     skip->gain_exponent = run->gain_exponent, skip->drift_exponent = run->drift_exponent;

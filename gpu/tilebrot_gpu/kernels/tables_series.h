@@ -6,6 +6,13 @@
 #pragma once
 #include "wide.h"
 
+// Unrolled in pairs, these loops take Mesa's compiler minutes and gigabytes.
+#if PAIRS
+#define OVER_TERMS _Pragma("unroll 1")
+#else
+#define OVER_TERMS UNROLLED
+#endif
+
 enum { XY = ORDER, XXY, YY, TERMS };
 typedef struct { Complex t[TERMS]; } Series;
 
@@ -21,7 +28,7 @@ INLINE Complex reciprocal(Complex a)
 INLINE Series rescaled(Series f, Complex a, Complex b)
 {
     Complex factor = a, ab = complex_product(a, b);
-    UNROLLED for (int k = 1; k < ORDER; k++) {
+    OVER_TERMS for (int k = 1; k < ORDER; k++) {
         f.t[k] = complex_product(f.t[k], factor);
         factor = complex_product(factor, a);
     }
@@ -35,12 +42,12 @@ INLINE Series rescaled(Series f, Complex a, Complex b)
 INLINE Series bent(Series f, Series by, int count)
 {
     Series result = f, power = f;
-    UNROLLED for (int k = 1; k < ORDER; k++) {
+    OVER_TERMS for (int k = 1; k < ORDER; k++) {
         if (k > count) break;
         result.t[k] = complex_sum(result.t[k], by.t[k]);
-        UNROLLED for (int m = ORDER - 1 - k; m > 0; m--) {
+        OVER_TERMS for (int m = ORDER - 1 - k; m > 0; m--) {
             power.t[m] = complex_sum(power.t[m], f.t[m]);
-            UNROLLED for (int j = 1; j < m; j++) power.t[m] = complex_product_plus(f.t[j], power.t[m - j], power.t[m]);
+            OVER_TERMS for (int j = 1; j < m; j++) power.t[m] = complex_product_plus(f.t[j], power.t[m - j], power.t[m]);
             result.t[k + m] = complex_product_plus(by.t[k], power.t[m], result.t[k + m]);
         }
     }
@@ -53,7 +60,10 @@ INLINE Series composed(Series outer, Series inner)
 {
     Series result = bent(inner, outer, ORDER - 1);
     result.t[XXY] = complex_product_plus(outer.t[XY], inner.t[1], result.t[XXY]);
-    UNROLLED for (int k = XY; k < TERMS; k++) result.t[k] = complex_sum(result.t[k], outer.t[k]);
+    // With no loop, in which Mesa 25 would lose all but the last.
+    result.t[XY] = complex_sum(result.t[XY], outer.t[XY]);
+    result.t[XXY] = complex_sum(result.t[XXY], outer.t[XXY]);
+    result.t[YY] = complex_sum(result.t[YY], outer.t[YY]);
     return result;
 }
 
@@ -63,7 +73,7 @@ INLINE Series stepped(Series f, const int power, Complex ratio, Complex drift)
 {
     Series binomials = {{{0}}};
     binomials.t[1] = times_real(ratio, exactly(0.5f * (power - 1)));
-    UNROLLED for (int k = 2; k < ORDER; k++) {
+    OVER_TERMS for (int k = 2; k < ORDER; k++) {
         if (k >= power) break;
         real more = quotient(exactly(power - k), exactly(k + 1));
         binomials.t[k] = times_real(complex_product(binomials.t[k - 1], ratio), more);
@@ -81,7 +91,7 @@ INLINE Series stepped(Series f, const int power, Complex ratio, Complex drift)
 INLINE float log_growth(Series f)
 {
     float most = -INFINITY;
-    UNROLLED for (int k = 1; k < ORDER; k++) {
+    OVER_TERMS for (int k = 1; k < ORDER; k++) {
         float root = (log_of(coarse_norm(complex_rounded(f.t[k])), 0) + 0.09f) * (0.5f / k);
         most = root > most ? root : most;
     }

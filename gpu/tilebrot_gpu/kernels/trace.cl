@@ -3,8 +3,12 @@
 #include "trace_course.h"
 #if VECTOR_LIMBS
 #include "limbs_vector.h"
+#define LIMB_FUNCTION KERNEL_BODY
+#define LEADER_FUNCTION INLINE
 #else
 #include "limbs_group.h"
+#define LIMB_FUNCTION INLINE // since it has barriers
+#define LEADER_FUNCTION KERNEL_BODY
 #endif
 
 #define TURN_LIMBS 8
@@ -41,10 +45,18 @@ INLINE Register register_at(local Limb *memory, int number, const Rules *rules)
     return (Register){x, x + stride};
 }
 
+// z = z^2, plus c if `adding`.
+LIMB_FUNCTION void square(Register z, Register c, bool adding, Limbs limbs)
+{
+    begin_square(z, c, adding, limbs);
+    together();
+    end_square(z, c, adding, limbs);
+}
+
 // One step of any formula, from the instruction after its BEGIN. The arguments of its folds go to `folds`.
 // Returns where the next step begins.
 INLINE int interpret(global const Instruction *instruction, local Limb *memory, global Part *folds, Limbs limbs,
-                      const Rules *rules)
+                     const Rules *rules)
 {
     Register z = register_at(memory, 0, rules), c = register_at(memory, CONSTANT, rules);
     for (; instruction->code != ADD; instruction++) {
@@ -94,12 +106,8 @@ KERNEL_BODY int look_at(Register z, int degree, Limbs limbs, Value *value, Watch
 // Limbs that go out of use are cleared, ready for when they come back.
 INLINE Limbs resized(Register z, Limbs limbs, int count)
 {
-    // Assigning only on a change lets a CPU start a step before it knows the derivative.
-    while (limbs.count < count) limbs.count += BLOCK;
-    while (limbs.count > count) {
-        limbs.count -= BLOCK;
-        EACH(k, BLOCK) z.x[limbs.count + k] = z.y[limbs.count + k] = 0;
-    }
+    EACH(k, limbs.count - count) z.x[count + k] = z.y[count + k] = 0;
+    limbs.count = count;
     return limbs;
 }
 
@@ -110,37 +118,38 @@ KERNEL_BODY void derive(const Value *value, global const Instruction *step, glob
     else derive_step(*value, step, folds, watch, rules);
 }
 
-INLINE void trace_any(const Rules *rules, global const Instruction *program, Watch *watch, global void *values,
-                      global Derivatives *trail, local Limb *memory, Limbs limbs)
+#include "trace_squares.h"
+
+INLINE void trace_steps(const Rules *rules, global const Instruction *program, Watch *watch, global void *values,
+                        global Derivatives *trail, local Limb *memory, Limbs limbs)
 {
     Register z = register_at(memory, 0, rules);
     global const Instruction *step = program + rules->first_instruction;
+    bool squares = rules->plain && rules->power == 2 && !rules->keeps_trail;
     for (int index = 0, effort = 0; index < rules->count && effort < rules->effort; index++) {
         global Part *folds = (global Part *)values + index * rules->width + 2;
         Value value;
-        int count = from_leader(LEADER ? look_at(z, step->operand, limbs, &value, watch, rules, values, trail) : 0, limbs);
+        int count = LEADER ? look_at(z, step->operand, limbs, &value, watch, rules, values, trail) : 0;
+        count = from_leader(count, limbs);
         if (count == 0) break;
         limbs = resized(z, limbs, count);
         effort += limbs.count * limbs.count;
         global const Instruction *following = program + interpret(step + 1, memory, folds, limbs, rules);
         if (LEADER) derive(&value, step, folds, watch, rules);
         step = following;
+        if (squares) {
+            int most = min(min(rules->count - index - 1, LONGEST_COAST), rules->effort / 8 / (count * count));
+            global Point *next = (global Point *)values + index + 1;
+            int steps = coast(z, register_at(memory, CONSTANT, rules), limbs, most, watch, rules, next);
+            index += steps, effort += steps * count * count;
+        }
     }
 }
 
-#if VECTOR_LIMBS
-#include "trace_squares.h"
-#endif
-
 // `numbers` holds the limbs of z and then those of c. It stops before a value that is too large, or needs more bits.
-#if VECTOR_LIMBS
-KERNEL_BODY
-#else
-INLINE
-#endif
-void trace_body(Rules rules, global const Instruction *program, global long *numbers, global Derivatives *derivatives,
-                global Course *course, global void *values, global Derivatives *trail, local Limb *memory,
-                local long *workspace)
+LIMB_FUNCTION void trace_body(Rules rules, global const Instruction *program, global long *numbers,
+                              global Derivatives *derivatives, global Course *course, global void *values,
+                              global Derivatives *trail, local Limb *memory, local int2 *workspace)
 {
     EACH(k, 2 * REGISTERS * (BLOCK + rules.limbs)) memory[k] = 0;
     together();
@@ -152,11 +161,7 @@ void trace_body(Rules rules, global const Instruction *program, global long *num
     together();
     Limbs limbs = limbs_of(rules.limbs, rules.limb_bits, workspace);
     Watch watch = watch_from(derivatives, course);
-#if VECTOR_LIMBS
-    if (rules.plain && rules.power == 2 && !rules.keeps_trail) trace_squares(&rules, &watch, values, memory, limbs);
-    else
-#endif
-        trace_any(&rules, program, &watch, values, trail, memory, limbs);
+    trace_steps(&rules, program, &watch, values, trail, memory, limbs);
     together();
     EACH(k, rules.limbs) numbers[k] = z.x[k], numbers[rules.limbs + k] = z.y[k];
     if (LEADER) keep_watch(&watch, derivatives, course);
@@ -164,9 +169,10 @@ void trace_body(Rules rules, global const Instruction *program, global long *num
 
 kernel void trace(global const Rules *rules, global const Instruction *program, global long *numbers,
                   global Derivatives *derivatives, global Course *course, global Part *values,
-                  global Derivatives *trail, local long8 *memory, local long2 *workspace)
+                  global Derivatives *trail, local long8 *memory, local long8 *workspace)
 {
-    trace_body(*rules, program, numbers, derivatives, course, values, trail, (local Limb *)memory, (local long *)workspace);
+    trace_body(*rules, program, numbers, derivatives, course, values, trail, (local Limb *)memory,
+               (local int2 *)workspace);
 }
 
 KERNEL_BODY void follow_body(Rules rules, global const Instruction *program, global const Part *given, Watch *watch,

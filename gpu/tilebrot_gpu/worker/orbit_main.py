@@ -7,17 +7,20 @@ import socket
 import threading
 import time
 import traceback
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import partial
+from pathlib import Path
 
 import numpy as np
+import pyopencl as cl
 
 from tilebrot_gpu.deep import device as orbit_device
 from tilebrot_gpu.deep import making
 from tilebrot_gpu.deep.launching import OrbitDevice
 from tilebrot_gpu.deep.orbit import Waiting, Work
 from tilebrot_gpu.devices.discovery import Device
+from tilebrot_gpu.errors import DeviceError
 from tilebrot_gpu.options import Options
 from tilebrot_gpu.protocol import messages
 from tilebrot_gpu.protocol.messages import Cancel, Failed, Pulse
@@ -29,7 +32,8 @@ MOST_THREADS = 16
 PULSE_SECONDS = 1.0
 REPORT_SECONDS = 0.05
 STUCK_SECONDS = 30  # after a turn this long the pulse stops, and the pool replaces the process
-TURNS_A_RANK = 4  # most work is done within so many
+CROWD = 8  # while more work than this is ready, the first turns of each are short
+SHORT_TURNS = (1 / 8, 1 / 4, 1 / 2)
 FIRST_PAUSE, LONGEST_PAUSE = 0.001, 0.25  # of work that waits for another's
 
 
@@ -48,17 +52,12 @@ class OrbitWorker:
 
     def __init__(self, channel: socket.socket, device: Device, options: Options) -> None:
         self._channel, self._sending = channel, threading.Lock()
-        orbit_device.use(OrbitDevice(device, partial(compiler.build, cache_dir=options.cache_dir)))
-        renderer_version()
-        # Once glibc has freed a block this large, it reuses smaller ones rather than mapping fresh pages for each.
-        np.empty(2**25 - 2**16, np.uint8)
         self._jobs: dict[int, _Job] = {}
         self._changed = threading.Condition()
         self._ready: list[tuple[int, int, _Job]] = []  # a heap, by rank
         self._paused: list[tuple[float, int, _Job]] = []  # a heap, by when each goes on
         self._turns_since: dict[_Job, float] = {}
-        for _ in range(min(max((os.cpu_count() or 1) // options.processes, 2), MOST_THREADS)):
-            threading.Thread(target=self._take_turns, daemon=True).start()
+        threading.Thread(target=self._start, args=(device, options), daemon=True).start()
 
     def serve(self) -> None:
         """Until the pool's end of the channel closes."""
@@ -76,6 +75,24 @@ class OrbitWorker:
                 for order in messages.unframe(received):
                     self._obey(order)
 
+    def _start(self, device: Device, options: Options) -> None:
+        """On a thread, so that the pulse goes on while this process waits for the one that compiles."""
+
+        def build(context: cl.Context, file: Path, macros: Mapping[str, int]) -> cl.Program:
+            return compiler.Source(context, file, macros, options.cache_dir).build(apart=True)
+
+        try:
+            orbit_device.use(OrbitDevice(device, build))
+        except Exception as error:
+            self._send(Failed(0, DeviceError(str(error))))
+            self._channel.shutdown(socket.SHUT_RDWR)
+            return
+        renderer_version()
+        # Once glibc has freed a block this large, it reuses smaller ones rather than mapping fresh pages for each.
+        np.empty(2**25 - 2**16, np.uint8)
+        for _ in range(min(max((os.cpu_count() or 1) // options.processes, 2), MOST_THREADS)):
+            threading.Thread(target=self._take_turns, daemon=True).start()
+
     def _obey(self, order: Start | Cancel) -> None:
         if isinstance(order, Start):
             job = self._jobs[order.number] = _Job(order.number, order.work(), time.monotonic() + REPORT_SECONDS)
@@ -86,7 +103,7 @@ class OrbitWorker:
             cancelled.cancelled = True
 
     def _make_ready(self, job: _Job) -> None:
-        heapq.heappush(self._ready, (job.turns // TURNS_A_RANK, -job.number, job))
+        heapq.heappush(self._ready, (job.turns, -job.number, job))
 
     def _next_job(self) -> _Job:
         while True:
@@ -111,6 +128,8 @@ class OrbitWorker:
                     job.turns, job.pause = job.turns + 1, FIRST_PAUSE
                     self._make_ready(job)
                 job = self._next_job()
+                short = len(self._ready) > CROWD and job.turns < len(SHORT_TURNS)
+            orbit_device.orbit_device().turn_share = SHORT_TURNS[job.turns] if short else 1
             self._turns_since[job] = time.monotonic()
             progress = self._turn(job)
             del self._turns_since[job]
