@@ -72,8 +72,11 @@ def save_tables(path: Path, tables: Mapping[str, NDArray[Any]]) -> int:
         layout.append((name, table.shape, offset))
         offset += _aligned(table.nbytes)
     with path.open("wb") as file:
-        for part in pickle.dumps(layout), *(table.reshape(-1).view(np.uint8).data for table in tables.values()):
-            for content in part, bytes(-len(part) % ALIGNMENT):
+        for part in (
+            memoryview(pickle.dumps(layout)),
+            *(table.reshape(-1).view(np.uint8).data for table in tables.values()),
+        ):
+            for content in part, memoryview(bytes(-len(part) % ALIGNMENT)):
                 file.write(content)
                 checksum = crc32(content, checksum)
     return checksum
