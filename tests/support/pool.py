@@ -60,9 +60,9 @@ class Renderer:
 
 
 @contextlib.contextmanager
-def renderer_on(device, cache_dir, **options):
+def renderer_on(device, cache_dir, others=(), **options):
     with asyncio.Runner() as runner:
-        pool = Pool([device], Options(cache_dir, **options))
+        pool = Pool([device, *others], Options(cache_dir, **options))
         try:
             yield Renderer(pool, runner)
         finally:

@@ -248,7 +248,9 @@ PHASE void write_part(IN_GROUP Shared *shared, Part *part, global uchar *streams
 {
     const Frame frame = part->piece->frame;
     global StreamHead *head = (global StreamHead *)(streams + shared->start);
-    Writer writer = {shared, (global uint *)(head + 1) + part->before / 32, 0, part->before % 32};
+    // Counted in bytes, since Mesa 22 loses an offset that is added after the cast.
+    uint first_word = shared->start + sizeof(StreamHead) + part->before / 32 * sizeof(uint);
+    Writer writer = {shared, (global uint *)(streams + first_word), 0, part->before % 32};
     if (!part->member) put_block_head(&writer, WRITING);
     walk(&writer, &frame, part->filtered, part->first, part->stop, WRITING);
     if (part->member == DEFLATE_GROUP - 1) {
