@@ -20,6 +20,11 @@ SPARE_MEMORY = 64 * MIB  # all that the HTTP process may add while it refuses
 REPEATS = 3
 CROWD = 300
 SIEGEL_DISC = ENDLESS.rpartition("&")[0]
+CROWDS = {
+    "in a shallow Siegel disc": (12, 2**11, 2**11, SIEGEL_DISC),
+    "on an orbit of 10^7 steps": (36, 2**35, 2**35, SIEGEL_DISC),
+    "at the Feigenbaum point": (36, round((2 - 1.40115518909205) * 2**34), 2**35 - 5, ""),
+}
 
 
 def render(rows: int = 8, columns: int = 8, region: object = work.BUSY, **fields: object) -> tuple[str, bytes, int]:
@@ -108,24 +113,21 @@ def light_beside_largest(server: Server) -> list[tuple[str, str]]:
 
 
 def light_behind_crowd(server: Server) -> list[tuple[str, str]]:
-    """The crowd's tiles lie in a Siegel disc, so none ends. Each light one is timed as the first after a pause."""
     rows = []
-    for name, z in ("shallow", 12), ("deep", 36):
-        centre = 2 ** (z - 1)
+    for name, (z, x, y, query) in CROWDS.items():
         light_tile(server)
-        server.client.get(f"/v1/tiles/{z}/{centre}/{centre}.png?{SIEGEL_DISC}&maxIterations=9").raise_for_status()
+        server.client.get(f"/v1/tiles/{z}/{x}/{y}.png?{query}&maxIterations=9").raise_for_status()  # its kernel
         with contextlib.ExitStack() as crowd:
             for index in range(CROWD):
-                path = f"/v1/tiles/{z}/{centre + index % 20}/{centre + index // 20}.png?{SIEGEL_DISC}"
-                crowd.enter_context(server.send("GET", f"{path}&maxIterations={10**7}"))
-            wait_until(lambda: server.metric("queue_depth") >= CROWD)
+                path = f"/v1/tiles/{z}/{x + index % 30}/{y + index // 30}.png?{query}&maxIterations={10**7}"
+                crowd.enter_context(server.send("GET", path))
             times = []
             for index in range(20):
-                times.append(light_tile(server, 24 * 48 + index))
                 time.sleep(0.2)
+                times.append(light_tile(server, 24 * 48 + index))
         wait_until(lambda: not server.metric("queue_depth"))
         result = f"median {statistics.median(times):.0f} ms, worst of 20 {max(times):.0f} ms"
-        rows.append((f"Light tiles, behind {CROWD} heavy {name} ones", result))
+        rows.append((f"Light tiles, behind {CROWD} heavy ones {name}", result))
     return rows
 
 

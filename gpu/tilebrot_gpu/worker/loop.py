@@ -35,3 +35,7 @@ class Loop(ABC):
     def arguments(self, queue: cl.CommandQueue, reference: Reference | None, formula: Formula | None) -> Sequence[Any]:
         """The kernel's further arguments, for a launch whose pieces share this reference and formula."""
         return ()
+
+    def arguments_are_slow(self, reference: Reference | None, formula: Formula | None) -> bool:
+        """Whether `arguments` would take longer than a round. Another thread may then call it ahead of the launch."""
+        return False

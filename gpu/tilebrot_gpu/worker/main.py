@@ -19,10 +19,11 @@ from tilebrot_gpu.worker.engine import Engine, LoopKernel
 from tilebrot_gpu.worker.kernel_store import KernelStore, Waiting
 from tilebrot_gpu.worker.launcher import Launcher
 from tilebrot_gpu.worker.pools import PULSE_SECONDS, Pools
+from tilebrot_gpu.worker.prefetcher import Prefetcher
 from tilebrot_gpu.worker.scheduler import Scheduler
 from tilebrot_gpu.worker.task import Task
 
-COMPILE_POLL_SECONDS = 0.01
+POLL_SECONDS = 0.01  # while a thread compiles or uploads
 LINGER_SECONDS = 0.0015  # awake after an eager piece
 
 
@@ -38,6 +39,7 @@ class Worker:
         memory, bands = Allocator(0, buffers.memory.size), Allocator(messages.BANDS_START, len(shared))
         self._scheduler = Scheduler(memory, bands, self._engine.lanes)
         self._kernels = KernelStore(self._engine)
+        self._prefetcher = Prefetcher(self._engine.context)
         self._tasks: dict[int, Task] = {}
         self._pools = Pools(channel, door, arena, Ready("pairs" if self._engine.hardware.pairs else "doubles"))
 
@@ -48,13 +50,15 @@ class Worker:
         while True:
             compiling = self._kernels.building
             self._pools.send(compiling)
-            sleep = COMPILE_POLL_SECONDS if compiling else PULSE_SECONDS
+            sleep = POLL_SECONDS if compiling or self._prefetcher.waiting else PULSE_SECONDS
             self._listen(0 if busy or time.monotonic() < awake_until else sleep)
             for waiting, built in self._kernels.finished():
                 if isinstance(built, DeviceError):
                     self._fail(waiting.order.number, built)
                 else:
                     self._admit(*waiting, built)
+            for task in self._prefetcher.finished():
+                self._schedule(task)
             if tasks := self._scheduler.next_round():
                 self._run_round(tasks)
                 awake_until = time.monotonic() + LINGER_SECONDS * (len(tasks) == 1 and tasks[0].eager)
@@ -68,6 +72,7 @@ class Worker:
                 self._scheduler.bands.give_back(*order)
             else:
                 self._kernels.cancel(order.number)
+                self._prefetcher.cancel(order.number)
                 if task := self._tasks.pop(order.number, None):
                     self._scheduler.remove(task)
 
@@ -96,8 +101,15 @@ class Worker:
             except LostOutcomesError as lost:
                 self._fail(order.number, lost)
                 return
-        self._tasks[order.number] = task
-        self._scheduler.add(task)
+        if not self._prefetcher.takes(task):
+            self._schedule(task)
+
+    def _schedule(self, task: Task) -> None:
+        if task.error:
+            self._fail(task.number, task.error)
+        else:
+            self._tasks[task.number] = task
+            self._scheduler.add(task)
 
     def _keeping(self, done: Done) -> Done:
         if not (self._outcomes and (task := self._tasks[done.number]).worth_keeping):

@@ -1,6 +1,7 @@
 """What the deep loops share: their shape on each kind of hardware, and the reference orbits that a device keeps."""
 
 import math
+import threading
 from abc import abstractmethod
 from collections import OrderedDict
 from collections.abc import Hashable, Mapping, Sequence
@@ -20,10 +21,43 @@ from tilebrot_gpu.worker.loop import Hardware, Loop
 
 Tables = Mapping[str, NDArray[Any]]
 
-KEPT_BYTES = 2**28  # of references on the device, besides the one in use
+KEPT_BYTES = 2**28  # of short references on the device and of long ones, besides the one in use
 KEPT_REFERENCES = 256
+LONG_STEPS = 2**18  # an orbit that takes about a round to upload
 
-_kept: OrderedDict[Hashable, Sequence[object]] = OrderedDict()  # for all of a worker's variants, the last used last
+
+class _Kept:
+    """The kernels' arguments for the references that were used last. Any thread may use it."""
+
+    def __init__(self) -> None:
+        self._arguments: OrderedDict[Hashable, Sequence[object]] = OrderedDict()
+        self._lock = threading.Lock()
+
+    def get(self, key: Hashable) -> Sequence[object] | None:
+        with self._lock:
+            if key in self._arguments:
+                self._arguments.move_to_end(key)
+            return self._arguments.get(key)
+
+    def make_room(self) -> None:
+        with self._lock:
+            while len(self._arguments) >= KEPT_REFERENCES or self._bytes() > KEPT_BYTES:
+                self._arguments.popitem(last=False)
+
+    def put(self, key: Hashable, arguments: Sequence[object]) -> None:
+        with self._lock:
+            self._arguments[key] = arguments
+
+    def _bytes(self) -> int:
+        return sum(each.size for kept in self._arguments.values() for each in kept if isinstance(each, cl.Buffer))
+
+
+# For all of a worker's variants. Long references are kept apart, so that a short one cannot push them out.
+_short, _long = _Kept(), _Kept()
+
+
+def _is_long(reference: Reference) -> bool:
+    return sum(orbit.steps for orbit in reference.orbits) >= LONG_STEPS
 
 
 class OrbitLoop(Loop):
@@ -50,13 +84,17 @@ class OrbitLoop(Loop):
     ) -> Sequence[object]:
         assert reference
         assert formula
-        key = queue.context, self._pairs, reference, formula
-        if key not in _kept:
-            while len(_kept) >= KEPT_REFERENCES or _kept_bytes() > KEPT_BYTES:
-                _kept.popitem(last=False)
-            _kept[key] = self.upload(queue, reference, formula)
-        _kept.move_to_end(key)
-        return _kept[key]
+        kept, key = _long if _is_long(reference) else _short, (reference, formula)
+        if not (arguments := kept.get(key)):
+            kept.make_room()
+            arguments = self.upload(queue, reference, formula)
+            queue.finish()  # since another queue may use them
+            kept.put(key, arguments)
+        return arguments
+
+    def arguments_are_slow(self, reference: Reference | None, formula: Formula | None) -> bool:
+        assert reference
+        return _is_long(reference) and not _long.get((reference, formula))
 
     def buffer(self, queue: cl.CommandQueue, *arrays: NDArray[np.void]) -> cl.Buffer:
         """The records of all the arrays, in the device's arithmetic."""
@@ -64,8 +102,9 @@ class OrbitLoop(Loop):
         records = np.concatenate(arrays) if len(arrays) > 1 else arrays[0]
         if not len(records):
             records = np.zeros(1, records.dtype)  # no buffer may be empty
-        flags = cl.mem_flags.READ_ONLY | cl.mem_flags.COPY_HOST_PTR
-        return cl.Buffer(queue.context, flags, hostbuf=_in_pairs(records) if self._pairs else records)
+        buffer = cl.Buffer(queue.context, cl.mem_flags.READ_ONLY, records.nbytes)
+        cl.enqueue_copy(queue, buffer, _in_pairs(records) if self._pairs else records)  # lets other threads run
+        return buffer
 
 
 def check_fits(queue: cl.CommandQueue, size: int) -> None:
@@ -83,10 +122,6 @@ def edges_of(reference: Reference, tables: Sequence[Tables], formula: Formula) -
 def nucleus_of(reference: Reference, formula: Formula) -> float:
     """log2 of the distance to the farthest nucleus that ends an orbit. A Julia set's may be as far as any can."""
     return math.inf if formula.julia and reference.nucleus > -math.inf else reference.nucleus
-
-
-def _kept_bytes() -> int:
-    return sum(each.size for arguments in _kept.values() for each in arguments if isinstance(each, cl.Buffer))
 
 
 def _in_pairs(records: NDArray[np.void]) -> NDArray[np.void]:
