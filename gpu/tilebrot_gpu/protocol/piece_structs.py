@@ -164,5 +164,5 @@ def tally(table: memoryview, first: int, rows: int) -> Tally:
     if rows > 1:
         summed = Tally._make(map(sum, zip(*(tally(table, first + row, 1) for row in range(rows)), strict=True)))
         return summed._replace(longest=0)  # which only `auto` reads, and its pieces have one row
-    unfinished, running, low, high, *rest, _ = TALLY.values(table, (first + 1) * PIECE_BYTES - TALLY.size)
-    return Tally(unfinished, running, high << 32 | low, *rest)
+    unfinished, running, steps, thousands, *rest, _ = TALLY.values(table, (first + 1) * PIECE_BYTES - TALLY.size)
+    return Tally(unfinished, running, steps + 1000 * thousands, *rest)

@@ -35,8 +35,8 @@ def use_faulty_driver(*arguments):
             case "drops-terms":
                 compiler.assemble = drop_two_terms
             case "stops-early":
-                row = task.Task.table_row
-                task.Task.table_row = lambda self, palette: setattr(self, "limit", 16) or row(self, palette)
+                row = task.Task.table_rows
+                task.Task.table_rows = lambda self, palette: setattr(self, "limit", 16) or row(self, palette)
             case "fickle":
                 engine.Engine._prefers_pairs = flip
         start(self, device, options)
