@@ -73,7 +73,7 @@ def _worst_critical_orbit(constant: complex, program: Program, radius: float, st
 def _critical_orbit(constant: complex, program: Program, phase: int, radius: float, steps: int) -> _CriticalOrbit:
     # `gain` enlarges an error in the first step, and `errors` sums what becomes of one in every step.
     z, gain, errors, most, lag = constant, 1.0, 1.0, 1.0, 1.0
-    gains = []
+    gains, plain = [], program.plain
     turns = itertools.cycle(zip(program.steps, program.degrees, strict=True))
     # A batch may have thousands of constants, so this loop seldom calls max.
     for words, degree in itertools.islice(turns, phase, phase + steps):
@@ -89,7 +89,7 @@ def _critical_orbit(constant: complex, program: Program, phase: int, radius: flo
             return _CriticalOrbit(most, lag)
         gains.append(gain)
         slope = degree * size ** (degree - 1)  # folds and turns change no lengths
-        gain, errors, z = gain * slope, errors * slope + 1, evaluate(words, z) + constant
+        gain, errors, z = gain * slope, errors * slope + 1, (z**degree if plain else evaluate(words, z)) + constant
     if steps < TRIAL_STEPS:  # no pixel goes further
         return _CriticalOrbit(most, lag)
     return _CriticalOrbit(most, lag, max(gains[steps // 2 :]) < max(gains[: steps // 2]) / 8 or most > SLOW_LAPS)

@@ -149,12 +149,17 @@ INLINE void walk(Writer *writer, const Frame *frame, Filtered filtered, uint fir
 // The head of a block with its own codes. Their lengths are sent in 4 bits each.
 INLINE void put_block_head(Writer *writer, const Pass pass)
 {
+    IN_GROUP const Code *codes = writer->shared->huffman.codes;
     put(writer, 4, 3, pass);                                                // not the last block; dynamic codes
     put(writer, (SYMBOLS - 257) | (4 - 1) << 5 | (19 - 4) << 10, 14, pass); // how many lengths of each kind follow
     put(writer, 0, 3 * 3, pass);                                            // the codes for repeats are not used
     for (uint length = 0; length < 16; length++) put(writer, 4, 3, pass);
-    for (uint symbol = 0; symbol < SYMBOLS; symbol++)
-        put(writer, reversed(length_of(writer->shared->huffman.codes[symbol]), 4), 4, pass);
+    for (uint first = 0; first < SYMBOLS; first += 8) { // a word at a time, since the whole group waits for this
+        uint count = min(SYMBOLS - first, 8u), lengths = 0;
+        UNROLLED for (uint each = 0; each < 8; each++)
+            if (each < count) lengths |= reversed(length_of(codes[first + each]), 4) << 4 * each;
+        put(writer, lengths, 4 * count, pass);
+    }
     for (uint distance = 1; distance <= 4; distance++) put(writer, reversed(distance >= 3, 4), 4, pass);
 }
 

@@ -7,8 +7,7 @@
 
 #define SYMBOLS 286
 #define CODE_SPACE (1 << LONGEST_CODE)
-#define SCALES 32
-#define NEAR_MISS 1.2f // times the scale: at this, a symbol would have had a larger share
+#define SCALES 64
 
 // Shares a loop out among the DEFLATE_GROUP work-items of a group.
 #define EACH_IN_GROUP(each, count) for (uint each = member; each < (count); each += DEFLATE_GROUP)
@@ -41,7 +40,7 @@ typedef struct {
 } Huffman;
 
 // The first scale always fits, since it leaves room for every share to be raised to 1.
-INLINE float scale_of(uint trial, uint total) { return (CODE_SPACE - SYMBOLS - 1) * (1 + trial / 24.0f) / total; }
+INLINE float scale_of(uint trial, uint total) { return (CODE_SPACE - SYMBOLS - 1) * (1 + trial / 48.0f) / total; }
 
 INLINE uint share_of(uint count, float scale)
 {
@@ -85,18 +84,12 @@ PHASE void share_out(IN_GROUP Huffman *huffman, uint member)
     if (!member) huffman->best = best;
 }
 
-// Decoders refuse a code that leaves space unused. What is spare goes first to symbols that were near to a larger
-// share, and then to any that it suffices for. It always comes out even, being a multiple of the least share.
+// Decoders refuse a code that leaves space unused. What is spare doubles any shares that it suffices for. It always
+// comes out even, being a multiple of the least share.
 PHASE void use_up_the_space(IN_GROUP Huffman *huffman, uint member)
 {
     if (member) return;
     uint spare = CODE_SPACE - huffman->needed[huffman->best];
-    float generous = NEAR_MISS * huffman->scales[huffman->best];
-    _Pragma("unroll 11") for (uint symbol = 0; symbol < SYMBOLS; symbol++) {
-        uint share = huffman->shares[symbol];
-        uint more = share <= spare && share < share_of(huffman->counts[symbol], generous) ? share : 0;
-        huffman->shares[symbol] = share + more, spare -= more;
-    }
     for (uint symbol = 0; spare; symbol = symbol + 1 < SYMBOLS ? symbol + 1 : 0) {
         uint share = huffman->shares[symbol];
         if (share <= spare) huffman->shares[symbol] = 2 * share, spare -= share;

@@ -1,5 +1,6 @@
 """Numbers as people type them, and coordinates that keep every digit."""
 
+import functools
 import json
 import math
 import re
@@ -15,6 +16,7 @@ from tilebrot_service.schemas.base import Reading, printable
 MOST_DIGITS_IN_A_REQUEST = 20_000_000
 
 _DECIMAL = re.compile(r"[+-]?(?:\d+(?:[.,]\d*)?|[.,]\d+)(?:[eE][ +-]?\d+)?", re.ASCII)  # a query turns + into a space
+_PLAIN = re.compile(r"-?\d{1,9}(?:\.\d{1,40})?", re.ASCII)
 _THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}(?:,\d{3})+", re.ASCII)
 
 
@@ -87,8 +89,26 @@ def _exact(number: Decimal, reading: Reading) -> mpq:
     return mpq(f"{number:f}")
 
 
+def _plain(value: object, reading: Reading) -> mpq | None:
+    """A quick way for the usual short number, of which a batch may have thousands. None for any other."""
+    if (
+        type(value) in (str, Decimal)
+        and _PLAIN.fullmatch(text := str(value))
+        and len(text) <= reading.limits.max_digits
+    ):
+        return mpq(text)
+    return None
+
+
+@functools.cache
+def rational(limit: Decimal) -> mpq:
+    return mpq(limit)
+
+
 def read_coordinate(value: object, info: ValidationInfo) -> mpq:
     reading = Reading.of(info)
+    if (plain := _plain(value, reading)) is not None and abs(plain) <= rational(reading.limits.max_coordinate):
+        return plain
     number = _short_decimal(value, reading)
     if number.copy_abs() > reading.limits.max_coordinate:
         raise ValueError(f"must lie within {reading.limits.max_coordinate:g} of 0, not at {printable(value)}")
@@ -97,8 +117,10 @@ def read_coordinate(value: object, info: ValidationInfo) -> mpq:
 
 def _span(value: object, info: ValidationInfo) -> mpq:
     reading = Reading.of(info)
-    number = _short_decimal(value, reading)
     least, most = reading.limits.min_span, reading.limits.max_span
+    if (plain := _plain(value, reading)) is not None and rational(least) <= plain <= rational(most):
+        return plain
+    number = _short_decimal(value, reading)
     if not least <= number <= most:
         raise ValueError(f"must be from {least:g} to {most:g}, not {printable(value)}")
     return _exact(number, reading)

@@ -1,15 +1,12 @@
 """The two ways to name a part of the plane."""
 
-import functools
-from decimal import Decimal
 from typing import Annotated, Any, Self
 
-from gmpy2 import mpq
 from pydantic import Discriminator, Field, Tag, ValidationInfo, model_validator
 
 from tilebrot_gpu.view import MOST_STRETCH, View, oriented
 from tilebrot_service.schemas.base import Model, Reading, field_names
-from tilebrot_service.schemas.numbers import REAL, Coordinate, Flag, Span
+from tilebrot_service.schemas.numbers import REAL, Coordinate, Flag, Span, rational
 
 
 class CenterRegion(Model):
@@ -57,7 +54,7 @@ class EdgeRegion(Model):
         for low, high, side in (("cx1", "cx2", self.cx2 - self.cx1), ("cy1", "cy2", self.cy2 - self.cy1)):
             if side <= 0:
                 raise ValueError(f"{low} must be less than {high}")
-            if not _rational(limits.min_span) <= side <= _rational(limits.max_span):
+            if not rational(limits.min_span) <= side <= rational(limits.max_span):
                 raise ValueError(f"{high} - {low} must be from {limits.min_span:g} to {limits.max_span:g}")
         return self
 
@@ -67,13 +64,8 @@ class EdgeRegion(Model):
         return View(self.cx1 + width / 2, self.cy1 + height / 2, width / columns, height / rows)
 
 
-@functools.cache
-def _rational(limit: Decimal) -> mpq:
-    return mpq(limit)
-
-
 def _form(value: object) -> str:
-    has_edges = isinstance(value, dict) and not value.keys().isdisjoint(EdgeRegion.model_fields)
+    has_edges = isinstance(value, dict) and not value.keys().isdisjoint(field_names(EdgeRegion))
     return "<edges>" if has_edges or isinstance(value, EdgeRegion) else "<center>"
 
 
