@@ -1,4 +1,7 @@
-"""How a pool reaches a worker that another process looks after. Not for Windows, which cannot pass sockets so."""
+"""How a pool reaches a worker that another process looks after.
+
+It is for Linux. Windows cannot pass sockets this way, and macOS may lose one whose sender closes it before it arrives.
+"""
 
 import mmap
 import os

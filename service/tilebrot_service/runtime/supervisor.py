@@ -60,7 +60,7 @@ def _begin(settings: Settings, found: Future[list[Device]], running: ExitStack) 
     devices = select(found.result(), settings.devices)
     processes = settings.process_count(devices)
     shared = Shared.among(processes, settings.cache_bytes)
-    if sys.platform == "win32":  # its one process starts workers of its own
+    if sys.platform != "linux":  # with no doors, each process starts workers of its own
         return devices, [shared] * processes
     options = settings.gpu_options()._replace(outcomes=shared.outcomes)
     workers = running.enter_context(SharedWorkers(devices, options, settings.worker_count(devices)))
