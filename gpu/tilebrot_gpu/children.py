@@ -7,7 +7,7 @@ import signal
 import sys
 import threading
 from collections.abc import Callable
-from multiprocessing.connection import wait
+from multiprocessing.process import BaseProcess
 
 PR_SET_PDEATHSIG = 1
 
@@ -16,15 +16,23 @@ def live_as_long_as_parent(clean_up: Callable[[], None] = lambda: None) -> None:
     """The process ends with its parent, even a killed one, whatever its main thread is stuck in."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C reaches the whole group, and requests must still drain
     _signal_at_parents_death("SIGCONT")  # a stopped process must be woken to see it
-    parent = multiprocessing.parent_process()
-    assert parent
 
-    def follow() -> None:
-        wait([parent.sentinel])
+    def end() -> None:
         clean_up()
         os._exit(0)
 
-    threading.Thread(target=follow, daemon=True).start()
+    after_parents_death(end)
+
+
+def after_parents_death(action: Callable[[], None]) -> None:
+    """Calls it on a thread, if this process is another's child."""
+
+    def watch(parent: BaseProcess) -> None:
+        parent.join()
+        action()
+
+    if parent := multiprocessing.parent_process():
+        threading.Thread(target=watch, args=[parent], daemon=True).start()
 
 
 def die_with_parent() -> None:

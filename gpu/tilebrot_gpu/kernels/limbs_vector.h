@@ -75,7 +75,8 @@ INLINE void square_by_blocks(Register z, Register c, bool adding, Limbs limbs, c
         both = plus_product(both, long_numbers ? limbs.sums[i] : z.x[i] + z.y[i], x + y);             \
     }
         int middle = first / 2;
-        for (int i = 0; i < middle; i++) TAKE(i, 1)
+        _Pragma("unroll 1") for (long four = 0; four < middle; four += 4)
+            UNROLLED for (long i = 0; i < 4; i++) TAKE(four + i, 1)
         TAKE(middle, (double8)(0.5, 1, 1, 1, 1, 1, 1, 1))
         TAKE(middle + 1, (double8)(0, 0, 0.5, 1, 1, 1, 1, 1))
         TAKE(middle + 2, (double8)(0, 0, 0, 0, 0.5, 1, 1, 1))

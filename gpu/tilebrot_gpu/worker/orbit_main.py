@@ -53,7 +53,8 @@ class OrbitWorker:
     def __init__(self, channel: socket.socket, device: Device, options: Options) -> None:
         self._channel, self._sending = channel, threading.Lock()
         self._jobs: dict[int, _Job] = {}
-        self._changed = threading.Condition()
+        self._lock = threading.Lock()
+        self._idle: list[threading.Condition] = []  # a stack, since the last thread to work has the warmest memory
         self._ready: list[tuple[int, int, _Job]] = []  # a heap, by rank
         self._paused: list[tuple[float, int, _Job]] = []  # a heap, by when each goes on
         self._turns_since: dict[_Job, float] = {}
@@ -96,38 +97,45 @@ class OrbitWorker:
     def _obey(self, order: Start | Cancel) -> None:
         if isinstance(order, Start):
             job = self._jobs[order.number] = _Job(order.number, order.work(), time.monotonic() + REPORT_SECONDS)
-            with self._changed:
+            with self._lock:
                 self._make_ready(job)
-                self._changed.notify()
+                self._wake_one()
         elif cancelled := self._jobs.get(order.number):
             cancelled.cancelled = True
 
     def _make_ready(self, job: _Job) -> None:
         heapq.heappush(self._ready, (job.turns, -job.number, job))
 
-    def _next_job(self) -> _Job:
+    def _wake_one(self) -> None:
+        if self._idle:
+            self._idle.pop().notify()
+
+    def _next_job(self, woken: threading.Condition) -> _Job:
         while True:
             now = time.monotonic()
             while self._paused and self._paused[0][0] <= now:
                 self._make_ready(heapq.heappop(self._paused)[-1])
             if self._ready:
                 if len(self._ready) > 1 or self._paused:
-                    self._changed.notify()
+                    self._wake_one()
                 return heapq.heappop(self._ready)[-1]
-            self._changed.wait(self._paused[0][0] - now if self._paused else None)
+            self._idle.append(woken)
+            woken.wait(self._paused[0][0] - now if self._paused else None)
+            if woken in self._idle:
+                self._idle.remove(woken)
 
     def _take_turns(self) -> None:
         making.rehearse()
-        job, progress = None, None
+        job, progress, woken = None, None, threading.Condition(self._lock)
         while True:
-            with self._changed:
+            with self._lock:
                 if job and isinstance(progress, Waiting):
                     heapq.heappush(self._paused, (time.monotonic() + job.pause, job.number, job))
                     job.pause = min(job.pause * 1.25, LONGEST_PAUSE)
                 elif job and progress is not None:
                     job.turns, job.pause = job.turns + 1, FIRST_PAUSE
                     self._make_ready(job)
-                job = self._next_job()
+                job = self._next_job(woken)
                 short = len(self._ready) > CROWD and job.turns < len(SHORT_TURNS)
             orbit_device.orbit_device().turn_share = SHORT_TURNS[job.turns] if short else 1
             self._turns_since[job] = time.monotonic()

@@ -5,16 +5,14 @@ import contextlib
 import ctypes
 import functools
 import gc
-import multiprocessing
 import platform
 import signal
 import socket
-import threading
 from collections.abc import Callable, Iterator, Sequence
-from multiprocessing.process import BaseProcess
 
 import uvicorn
 
+from tilebrot_gpu.children import after_parents_death
 from tilebrot_gpu.devices.discovery import Device
 from tilebrot_service.http.app import create_app, routes_of
 from tilebrot_service.http.state import Service
@@ -35,8 +33,7 @@ class _Server(uvicorn.Server):
     def capture_signals(self) -> Iterator[None]:
         yield  # they are caught for longer than uvicorn runs
 
-    def end_with(self, parent: BaseProcess) -> None:
-        parent.join()
+    def end_at_once(self) -> None:
         self.should_exit = self.force_exit = True
 
     async def run_with_workers(self, listener: socket.socket, on_ready: Callable[[], None]) -> None:
@@ -99,7 +96,6 @@ def run_server(
     server = _Server(config, service)
     signal.signal(signal.SIGINT, server.handle_exit)
     signal.signal(signal.SIGTERM, server.handle_exit)
-    if parent := multiprocessing.parent_process():
-        threading.Thread(target=server.end_with, args=[parent], daemon=True).start()
+    after_parents_death(server.end_at_once)
     with asyncio.Runner(loop_factory=config.get_loop_factory()) as runner:
         runner.run(server.run_with_workers(listener, on_ready))
