@@ -126,7 +126,8 @@ INLINE void add(Register z, Register c, Limbs limbs)
 
 INLINE void copy_signed(local Limb *to, local const Limb *from, int sign, Limbs limbs)
 {
-    for (int first = 0; first < limbs.count; first += BLOCK) *(local double8 *)(to + first) = vload8(0, from + first) * sign;
+    for (int first = 0; first < limbs.count; first += BLOCK)
+        *(local double8 *)(to + first) = vload8(0, from + first) * sign;
 }
 
 INLINE double head_of(local const Limb *limb, Limbs limbs)
@@ -140,7 +141,8 @@ INLINE Part leading(local const Limb *number, Limbs limbs)
     int first = 0;
     while (true) {
         double head = head_of(number + first, limbs);
-        if (fabs(head) > limbs.step / 2 || first + 4 >= limbs.count) return part_from(as_long(head), -first * limbs.bits);
+        if (fabs(head) > limbs.step / 2 || first + 4 >= limbs.count)
+            return part_from(as_long(head), -first * limbs.bits);
         first++;
     }
 }

@@ -79,7 +79,8 @@ INLINE Run plain_run(global const Point *points, int most, const int power)
     run.scale = NONE;
     if (cut_off > 0) {
         run.scale = floor(octave_of_coarse(cut_off) * (1.0f / ORDER));
-        run.terms = rescaled(run.terms, complex_of(power_of_two(-run.scale)), complex_of(power_of_two(-run.drift_exponent)));
+        Complex x_unit = complex_of(power_of_two(-run.scale)), y_unit = complex_of(power_of_two(-run.drift_exponent));
+        run.terms = rescaled(run.terms, x_unit, y_unit);
         float known = quick_log2(cut_off * power_of_two(-ORDER * run.scale));
         run.bend = run.scale + log_of_sum(known, ORDER * log_growth(run.terms)) / ORDER;
         run.shear = quick_log2(shear * power_of_two(-octave_of_coarse(shear))) + octave_of_coarse(shear);
@@ -105,10 +106,12 @@ KERNEL_BODY void join(Run *left, global const Point *joint, const Run *right, in
     // To first order, v reaches the joint as `ratio * v` times Z, and leaves the step there as `slope * v`.
     int z_exponent = unit_of(joint);
     Complex z = normal(complex_loaded(joint->z), &z_exponent), ratio = complex_product(left->gain, reciprocal(z));
-    int ratio_exponent = left->gain_exponent - z_exponent, slope_exponent = left->gain_exponent + (power - 1) * z_exponent;
+    int ratio_exponent = left->gain_exponent - z_exponent;
+    int slope_exponent = left->gain_exponent + (power - 1) * z_exponent;
     Complex slope = normal(slope_at(z, left->gain, power), &slope_exponent), by_slope = reciprocal(slope);
     float joint_bend = log_length(times_real(ratio, exactly(0.5f * (power - 1)))) + ratio_exponent;
-    float log_slope = log_length(slope) + slope_exponent, right_bend = (right->steps > 1 ? right->bend : NONE) + log_slope;
+    float log_slope = log_length(slope) + slope_exponent;
+    float right_bend = (right->steps > 1 ? right->bend : NONE) + log_slope;
 
     // A map x + b * x^2 + ... is bounded, term by term, by x / (1 - b * x), and the b of such maps add up as they are
     // composed. Along a spiral the true terms cancel, so b is read from the terms that are known, and what the two
@@ -116,7 +119,8 @@ KERNEL_BODY void join(Run *left, global const Point *joint, const Run *right, in
     float unit = larger(larger(left->bend, joint_bend), right_bend);
     float fresh = quick_exp2(log_growth(left->terms) + (left->scale - unit)) + quick_exp2(joint_bend - unit)
                 + quick_exp2(log_growth(right->terms) + (right->scale + log_slope - unit));
-    float cut_off = sixth_power(fresh) + quick_exp2(ORDER * (left->bend - unit)) + quick_exp2(ORDER * (right_bend - unit));
+    float cut_off = sixth_power(fresh) + quick_exp2(ORDER * (left->bend - unit))
+                  + quick_exp2(ORDER * (right_bend - unit));
     float bend = unit + larger(quick_log2(cut_off), 0) / ORDER; // pixels rely on its never falling
     int scale = floor(bend);
 
@@ -177,7 +181,7 @@ KERNEL_BODY void cut_leaf(global const Point *points, global Leaf *leaves, int l
         long least = LONG_MAX;
         for (int index = 1 + (leaf - 1) * length; index < min(1 + leaf * length, steps); index++) {
             float square = coarse_norm(complex_rounded(complex_loaded(points[index].z)));
-            long size = as_int(square) + unit_of(points + index) * (1L << 24); // a float's bits are nearly its logarithm
+            long size = as_int(square) + unit_of(points + index) * (1L << 24); // nearly a logarithm
             cut = size < least ? index : cut;
             least = min(size, least);
         }
@@ -190,7 +194,8 @@ KERNEL_BODY void cut_leaf(global const Point *points, global Leaf *leaves, int l
 kernel void cut(global const Point *points, global Leaf *leaves, int count, int steps, int length, int span)
 {
     int first = get_global_id(0) * span;
-    for (int leaf = first; leaf < min(first + span, count + 1); leaf++) cut_leaf(points, leaves, leaf, count, steps, length);
+    for (int leaf = first; leaf < min(first + span, count + 1); leaf++)
+        cut_leaf(points, leaves, leaf, count, steps, length);
 }
 
 // Counts the skips from each cut, up to the `longest`, and so finds their places.
@@ -211,7 +216,8 @@ kernel void plan(global Leaf *leaves, int count, int longest)
 INLINE bool is_done(global const Leaf *leaf) { return leaf->first + leaf->made == leaf[1].first; }
 
 // Makes every skip that lies within these leaves. Each is the one before it, joined to the longest from its end.
-KERNEL_BODY void build_within(global Point *points, global Leaf *leaves, global Skip *skips, int first, int end, int power)
+KERNEL_BODY void build_within(global Point *points, global Leaf *leaves, global Skip *skips, int first, int end,
+                              int power)
 {
     Run run, more;
     for (global Leaf *leaf = leaves + end - 1; leaf >= leaves + first; leaf--) {
@@ -240,7 +246,8 @@ KERNEL_BODY void build_within(global Point *points, global Leaf *leaves, global 
 }
 
 // A work-item takes `span` leaves, counted from the first.
-kernel void build(global Point *points, global Leaf *leaves, global Skip *skips, int first, int end, int span, int power)
+kernel void build(global Point *points, global Leaf *leaves, global Skip *skips, int first, int end, int span,
+                  int power)
 {
     first += get_global_id(0) * span;
     if (first < end) build_within(points, leaves, skips, first, min(first + span, end), power);

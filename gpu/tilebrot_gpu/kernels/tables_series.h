@@ -47,7 +47,8 @@ INLINE Series bent(Series f, Series by, int count)
         result.t[k] = complex_sum(result.t[k], by.t[k]);
         OVER_TERMS for (int m = ORDER - 1 - k; m > 0; m--) {
             power.t[m] = complex_sum(power.t[m], f.t[m]);
-            OVER_TERMS for (int j = 1; j < m; j++) power.t[m] = complex_product_plus(f.t[j], power.t[m - j], power.t[m]);
+            OVER_TERMS for (int j = 1; j < m; j++)
+                power.t[m] = complex_product_plus(f.t[j], power.t[m - j], power.t[m]);
             result.t[k + m] = complex_product_plus(by.t[k], power.t[m], result.t[k + m]);
         }
     }
