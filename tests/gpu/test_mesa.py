@@ -3,7 +3,7 @@
 import pytest
 
 from tests.support.deep import assert_exact
-from tests.support.pool import renderer_on
+from tests.support.pool import job_of, renderer_on
 from tilebrot_gpu.devices.discovery import MESA, discover
 
 SEAHORSE = {"re": "-0.743643887037158704752191506114774", "im": "0.131825904205311970493132056385139"}
@@ -26,3 +26,8 @@ def renderer(cache_dir):
 def test_values_are_exact_after_the_known_answers(renderer, span, limit):
     assert_exact(renderer, SEAHORSE | {"span": span}, limit)
     assert renderer.pool.roster.devices[0].platform == MESA  # it has not been left out
+
+
+def test_launches_are_timed_though_its_clock_stands_still(renderer):
+    _, summary = renderer.run(renderer.render(job_of(SEAHORSE | {"span": "1"}, 8, 8, 10)))
+    assert summary.kernel_seconds > 0

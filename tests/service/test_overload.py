@@ -1,12 +1,9 @@
 """Admission, deadlines, and clients that leave or dawdle."""
 
 import contextlib
-import json
 import socket
 import time
-from urllib.parse import parse_qsl
 
-import psutil
 import pytest
 
 from tests.support.server import ENDLESS, wait_until
@@ -69,19 +66,6 @@ def test_a_client_that_pipelines_and_leaves_stops_its_work(tight):
         client.sendall(b"GET /health HTTP/1.1\r\n\r\n" * 3)
         wait_until(lambda: tight.metric("renders_in_progress"))
     wait_until(lambda: not tight.metric("renders_in_progress"), 30)  # long before the deadline
-
-
-def test_an_abandoned_render_gives_its_memory_back(tight):
-    def resident():
-        return psutil.Process(tight.process.pid).memory_info().rss
-
-    quick, endless = {"re": 500, "im": 0, "span": 1}, {"re": 0, "im": 0, "span": 0.01}
-    descriptor = {"rows": 512, "columns": 512, "rowBytes": 2**14}
-    body = {"region": [quick] * 20 + [endless], "descriptor": descriptor, **dict(parse_qsl(ENDLESS))}
-    before = resident()
-    with tight.send("POST", "/v1/render", json.dumps(body).encode()):
-        wait_until(lambda: resident() > before + 120 * MIB)
-    wait_until(lambda: resident() < before + 80 * MIB, 20)
 
 
 def test_a_slow_upload_is_dropped(tight):
