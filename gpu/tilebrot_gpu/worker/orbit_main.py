@@ -4,11 +4,12 @@ import heapq
 import os
 import select
 import socket
+import sys
 import threading
 import time
 import traceback
-from collections.abc import Mapping
-from contextlib import suppress
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -83,7 +84,8 @@ class OrbitWorker:
             return compiler.Source(context, file, macros, options.cache_dir).build(apart=True)
 
         try:
-            orbit_device.use(OrbitDevice(device, build))
+            with _starting_meek_threads():
+                orbit_device.use(OrbitDevice(device, build))
         except Exception as error:
             self._send(Failed(0, DeviceError(str(error))))
             self._channel.shutdown(socket.SHUT_RDWR)
@@ -164,3 +166,22 @@ class OrbitWorker:
     def _send(self, report: object) -> None:
         with self._sending, suppress(ConnectionError):  # the main thread will find that the pool has gone
             self._channel.sendall(messages.framed([report]))  # type: ignore[list-item]
+
+
+@contextmanager
+def _starting_meek_threads() -> Iterator[None]:
+    """A driver's threads that start within this do not take a core from the thread that wakes them.
+
+    That one holds the interpreter's lock, so no other orbit could be launched until the kernel had ended.
+    """
+    _set_policy("SCHED_BATCH")
+    try:
+        yield
+    finally:
+        _set_policy("SCHED_OTHER")
+
+
+def _set_policy(name: str) -> None:
+    if sys.platform == "linux":
+        with suppress(OSError):  # some sandboxes refuse
+            os.sched_setscheduler(0, getattr(os, name), os.sched_param(0))
