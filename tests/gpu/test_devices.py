@@ -1,3 +1,4 @@
+import contextlib
 import json
 import os
 import re
@@ -6,10 +7,12 @@ import sys
 from pathlib import Path
 from types import SimpleNamespace
 
+import psutil
 import pytest
 
+from tests.deploy.work import alive
 from tests.support.pool import renderer_on
-from tests.support.server import environment
+from tests.support.server import environment, wait_until
 from tilebrot_gpu.devices import drivers
 from tilebrot_gpu.devices.discovery import discover, select
 from tilebrot_gpu.devices.survey import flaw_of
@@ -105,3 +108,23 @@ def test_the_benchmark_agrees_with_the_textbook_kernel(cache_dir):
     (result,) = json.loads(tilebrot("bench", "SOFT", "--json", "--devices", best, cache_dir=cache_dir))
     assert (result["device"], result["benchmark"]) == (best, "soft")
     assert result["equalCounts"] > 0.999
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="its processes are told apart through /proc")
+def test_a_benchmark_that_is_killed_leaves_no_process(cache_dir):
+    command = [sys.executable, "-m", "tilebrot_service", "bench", "hard", "--devices", discover()[0].key]
+    bench = psutil.Popen(command, env=environment(cache_dir=cache_dir), stdout=subprocess.DEVNULL)
+    try:
+        wait_until(lambda: any(map(runs_the_textbook_kernel, bench.children())))
+        family = bench.children(recursive=True)
+    finally:
+        bench.kill()
+        bench.wait()
+    wait_until(lambda: not alive(family), 60)
+
+
+def runs_the_textbook_kernel(process):
+    """Of the processes that load OpenCL, only that one uses the semaphores of a `ProcessPoolExecutor`."""
+    with contextlib.suppress(psutil.Error):
+        mapped = " ".join(region.path for region in process.memory_maps())
+        return "pyopencl" in mapped and "/dev/shm/sem." in mapped

@@ -2,9 +2,11 @@
 
 import asyncio
 import multiprocessing
+import shutil
 import tempfile
 from collections.abc import AsyncIterator, Sequence
 from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,6 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tilebrot_gpu.bench.cases import CASES, Case
+from tilebrot_gpu.children import live_as_long_as_parent
 from tilebrot_gpu.devices import drivers
 from tilebrot_gpu.devices.discovery import Device
 from tilebrot_gpu.errors import RefusedError
@@ -36,7 +39,7 @@ async def measure(devices: Sequence[Device], options: Options, names: Sequence[s
         pool = Pool([device], options)
         with (
             tempfile.TemporaryDirectory(prefix="tilebrot-") as scratch,
-            ProcessPoolExecutor(1, spawn, drivers.use, (device.library, scratch)) as aside,
+            ProcessPoolExecutor(1, spawn, _prepare, (device.library, scratch)) as aside,
         ):
             try:
                 for case in (case for case in CASES if case.name in names):
@@ -55,6 +58,11 @@ async def measure(devices: Sequence[Device], options: Options, names: Sequence[s
                     yield Result(device.key, case, summary.local_size, seconds, textbook_seconds, iterations, equal)
             finally:
                 await pool.close()
+
+
+def _prepare(library: str, scratch: str) -> None:
+    live_as_long_as_parent(partial(shutil.rmtree, scratch, ignore_errors=True))
+    drivers.use(library, scratch)
 
 
 def _textbook(device: Device, cache_dir: Path, case: Case) -> tuple[float, NDArray[np.int32]]:
