@@ -1,6 +1,8 @@
 """What passes between the service and the devices: frozen, already validated jobs, and their summaries."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import repeat
 from typing import Any, Literal, NamedTuple
 
 from gmpy2 import mpq
@@ -123,9 +125,11 @@ class RenderJob(NamedTuple):
     caching: Caching = "none"
 
     @property
-    def formulas(self) -> list[Formula]:
+    def formulas(self) -> Iterator[Formula]:
         """One for each view."""
-        return [self.formula._replace(julia=each) for each in self.julia_constants] or [self.formula] * len(self.views)
+        if not self.julia_constants:
+            return repeat(self.formula, len(self.views))
+        return (self.formula._replace(julia=each) for each in self.julia_constants)
 
     @property
     def antialias(self) -> int:

@@ -1,4 +1,4 @@
-"""Encoders and file readers, which take long on large input, give way to others and stop with their request."""
+"""Encoders, file readers and arithmetic that take long on large input give way, and stop with their request."""
 
 import asyncio
 import io
@@ -58,3 +58,22 @@ def test_a_file_of_many_deep_entries_holds_up_no_other(server, padding):
         for _ in range(3):
             assert server.client.post("/v1/locations", content=sample("spiral.toml") + b" " * padding).is_success
         assert not select.select([slow], [], [], 0)[0]
+
+
+@pytest.mark.parametrize(
+    "fields",
+    [
+        # Orbits that creep past the cusp. They are the slowest to try, and no two share a trial.
+        {"juliaRe": [f"0.2500000000{n:05}" for n in range(50_000)], "juliaIm": 0, "maxIterations": 10_000},
+        {"region": {"cx1": -2, "cx2": 2, "cy1": 0, "cy2": "1e-9000"}, "descriptor": {"rows": 64, "columns": 16_000}},
+    ],
+    ids=["a batch of Julia sets", "pixels that each need a reference"],
+)
+def test_a_render_that_is_slow_to_prepare_holds_up_no_other(server, fields):
+    body = {"region": {"re": 0, "im": 0, "span": 3}, "descriptor": {"rows": 1, "columns": 1}, "format": "npy"} | fields
+    with server.send("POST", "/v1/render", json.dumps(body, separators=(",", ":")).encode()) as slow:
+        wait_until(lambda: server.metric("renders_in_progress"))
+        assert server.client.get("/health").is_success
+        assert server.client.get("/v1/tiles/0/0/0.png?tileSize=16").is_success
+        assert not select.select([slow], [], [], 0)[0]
+    wait_until(lambda: not server.metric("renders_in_progress"))

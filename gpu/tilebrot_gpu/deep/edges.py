@@ -5,9 +5,7 @@ tables serve every radius, so they hold no margins. A worker that finds edges na
 The host then follows the orbit again in high precision, and sends the piece back with the margins.
 """
 
-import asyncio
-import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from functools import lru_cache
 from typing import Any
 
@@ -22,13 +20,13 @@ from tilebrot_gpu.errors import DeviceError
 from tilebrot_gpu.formulas.evaluate import evaluate
 from tilebrot_gpu.job import Formula
 from tilebrot_gpu.structs import Struct
+from tilebrot_gpu.turns import Pausable, in_turns
 
 EDGE = Struct("differences.h", "Edge").dtype
 EDGE_WIDTH = 2.0**-18  # a view that straddles the radius from further off has pixels far larger than any rounding
 LONGEST_ESCAPE = 64  # steps from the last point that a skip may pass to the end of the orbit
 GUARD_BITS = 192  # the slowest channel magnifies a Julia constant's rounding by 2 ** 93
 BITS_APART = 128  # precisions are multiples of this, so that nearby zoom levels share their margins
-TURN_SECONDS = 0.001  # of work, before the event loop gets a turn
 
 Edges = Sequence[NDArray[np.intp]]  # the indices in each of a reference's orbits
 
@@ -55,19 +53,13 @@ class Margins:
     def __init__(self, reference: Reference, formula: Formula, bits: int) -> None:
         self.reference = reference  # with the margins, once they are measured
         self._formula, self._context = formula, gmpy2.context(precision=bits)
-        self._lock = asyncio.Lock()
-        self._work: Iterator[None] | None = None
+        self._work: Pausable[None] | None = None
 
     async def measure(self, edges: Edges) -> None:
-        async with self._lock:
-            self._work = self._work or self._measuring(edges)
-            due = time.perf_counter() + TURN_SECONDS
-            for _ in self._work:
-                if time.perf_counter() > due:
-                    await asyncio.sleep(0)
-                    due = time.perf_counter() + TURN_SECONDS
+        self._work = self._work or self._measuring(edges)
+        await in_turns(self._work)
 
-    def _measuring(self, edges: Edges) -> Iterator[None]:
+    def _measuring(self, edges: Edges) -> Pausable[None]:
         exact, (program, julia, radius) = self._context, self._formula
         point = mpc(self.reference.re, self.reference.im, exact.precision)
         constant = mpc(*julia, exact.precision) if julia else point

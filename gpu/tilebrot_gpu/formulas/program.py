@@ -22,8 +22,7 @@ class Operation(NamedTuple):
     @property
     def factor(self) -> complex:
         """What `rot` multiplies by. Its parts are rounded to float32 as Fraktaler 3's are, and then count as exact."""
-        angle = float(np.float32(self.degrees) * np.float32(math.pi) / np.float32(180))
-        return complex(np.complex64(complex(math.cos(angle), math.sin(angle))))
+        return _turn(self.degrees)
 
 
 Step = tuple[Operation, ...]
@@ -85,6 +84,12 @@ def plain_power(power: int) -> Program:
 
 def _only_multiplies(step: Step) -> bool:
     return all(operation.word in ("pow", "store", "mul") for operation in step)
+
+
+@lru_cache(maxsize=1024)
+def _turn(degrees: float) -> complex:
+    angle = float(np.float32(degrees) * np.float32(math.pi) / np.float32(180))
+    return complex(np.complex64(complex(math.cos(angle), math.sin(angle))))
 
 
 @lru_cache(maxsize=256)

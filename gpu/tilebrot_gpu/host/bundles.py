@@ -1,8 +1,9 @@
 """Joins the small matrices of a batch into pieces, since a piece for each would cost more than iterating it."""
 
+from collections.abc import Iterator
 from itertools import groupby, islice
 
-from tilebrot_gpu.host.bands import BAND_BYTES, PIECE_SAMPLES
+from tilebrot_gpu.host.bands import BAND_BYTES, PIECE_SAMPLES, cuts_of
 from tilebrot_gpu.host.drawing import Place
 from tilebrot_gpu.job import Auto, RenderJob, Strides
 from tilebrot_gpu.protocol.messages import MOST_MATRICES
@@ -11,19 +12,19 @@ from tilebrot_gpu.protocol.variant import variant_of
 BLOCK_COLUMNS, BLOCK_ROWS = 64, 32  # a CPU keeps its samples' states in whole blocks of this size
 
 
-def bundled(job: RenderJob, places: list[Place]) -> list[Place]:
+def bundled(job: RenderJob, places: Iterator[Place]) -> Iterator[Place]:
     """The same output from fewer places. Only neighbours that need the same kernel and no reference are joined."""
-    one_band_each, cut = len(places) == len(job.views) > 1, places[0].cut
-    if (
-        not (one_band_each and isinstance(job.packing, Strides))
-        or cut.zeros_after
-        or isinstance(job.max_iterations, Auto)
-    ):
+    if len(job.views) == 1 or not isinstance(job.packing, Strides) or isinstance(job.max_iterations, Auto):
+        return places
+    cut, *more_bands = cuts_of(job).bands
+    if more_bands or cut.zeros_after:
         return places
     blocks = -(-cut.samples.columns // BLOCK_COLUMNS) * -(-cut.samples.rows // BLOCK_ROWS)
     fitting = min(PIECE_SAMPLES // (blocks * BLOCK_COLUMNS * BLOCK_ROWS), BAND_BYTES // cut.band_bytes, MOST_MATRICES)
-    joined: list[Place] = []
+    return _joined(places, max(fitting, 1))
+
+
+def _joined(places: Iterator[Place], most: int) -> Iterator[Place]:
     for variant, alike in groupby(places, lambda place: variant_of(place.matrix.formula, place.matrix.deep, False)):
-        while bundle := list(islice(alike, 1 if variant.perturbed else max(fitting, 1))):
-            joined.append(bundle[0]._replace(followers=tuple(bundle[1:])))
-    return joined
+        while bundle := list(islice(alike, 1 if variant.perturbed else most)):
+            yield bundle[0]._replace(followers=tuple(bundle[1:]))

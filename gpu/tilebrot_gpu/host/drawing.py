@@ -12,15 +12,16 @@ from tilebrot_gpu.deep.stored import LostReferenceError, Reference
 from tilebrot_gpu.errors import RefusedError
 from tilebrot_gpu.host.bands import PIECE_SAMPLES, Cut, cuts_of
 from tilebrot_gpu.host.concurrency import Stopwatch, map_bounded
-from tilebrot_gpu.host.matrix import GetReference, Matrix
+from tilebrot_gpu.host.matrix import GetReference, Matrix, matrices_of
 from tilebrot_gpu.host.outcome_keys import outcomes_key
 from tilebrot_gpu.host.parts import PARTS_AT_ONCE, Canvas
 from tilebrot_gpu.host.worker_supervisor import Band, WorkerSupervisor
-from tilebrot_gpu.job import Auto, Formula, RenderJob, Summary
+from tilebrot_gpu.job import Auto, Formula, RenderJob, Summary, Window
 from tilebrot_gpu.outcomes import LostOutcomesError
 from tilebrot_gpu.protocol import auto_limit, piece_structs
 from tilebrot_gpu.protocol.messages import Piece
 from tilebrot_gpu.protocol.variant import variant_of
+from tilebrot_gpu.turns import Pausable, in_turns, listed
 from tilebrot_gpu.view import View
 
 T = TypeVar("T")
@@ -130,17 +131,23 @@ class Drawer:
         return band
 
     async def _canvas(self, job: RenderJob, view: View, matrix: Matrix, cuts: list[Cut]) -> Canvas:
-        canvas, places = Canvas(job, view, cuts, self._pairs), []
-        for part in map(canvas.job_of, canvas.parts):
-            [centred], cut = part.views, cuts_of(part)
-            places.append(Place(centred, Matrix(part, centred, matrix.formula, cut, self._pairs), cut.bands[0]))
+        canvas = Canvas(job._replace(formula=matrix.formula, julia_constants=()), view, cuts, self._pairs)
+        parts = await in_turns(listed(canvas.parts()))
+        places = await in_turns(self._places_of(canvas, parts))
         drawn = await self.draw(job, places, bytes, PARTS_AT_ONCE)
         canvas.limit = max(each.limit for each in drawn)
         await self.raise_to(job, drawn, bytes, canvas.limit, PARTS_AT_ONCE)
-        for area, each in zip(canvas.parts, drawn, strict=True):
+        for area, each in zip(parts, drawn, strict=True):
             canvas.put(area, each.encoded)
             canvas.undecided_pixels += each.undecided_pixels
         return canvas
+
+    def _places_of(self, canvas: Canvas, parts: list[Window]) -> Pausable[list[Place]]:
+        places = []
+        for job in map(canvas.job_of, parts):
+            [matrix] = yield from matrices_of(job, self._pairs)
+            places.append(Place(job.views[0], matrix, cuts_of(job).bands[0]))
+        return places
 
     async def _packed(self, canvas: Canvas, cut: Cut) -> Band:
         """The first band that shows any of the canvas reports all its undecided pixels."""

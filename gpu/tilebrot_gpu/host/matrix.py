@@ -5,28 +5,38 @@ from collections.abc import Awaitable, Callable
 
 from gmpy2 import mpq
 
+from tilebrot_gpu.deep.critical_orbit import critical_orbit
 from tilebrot_gpu.deep.edges import Edges, Margins, margins_of
 from tilebrot_gpu.deep.precision import needs_reference
 from tilebrot_gpu.deep.stored import Reference
-from tilebrot_gpu.host.bands import ORIGIN_SPACING, Cuts, sampled_area
+from tilebrot_gpu.host.bands import ORIGIN_SPACING, Cuts, cuts_of, sampled_area
 from tilebrot_gpu.host.concurrency import Stopwatch
 from tilebrot_gpu.host.parts import is_too_wide
 from tilebrot_gpu.job import Formula, RenderJob
+from tilebrot_gpu.turns import Pausable
 from tilebrot_gpu.view import View
 
 GetReference = Callable[[View, int, int, Formula, int], Awaitable[Reference]]
 
 
-class Matrix:
-    def __init__(self, job: RenderJob, view: View, formula: Formula, cuts: Cuts, pairs: bool) -> None:
-        self.formula = formula
-        rows, columns = sampled_area(job)
+def matrices_of(job: RenderJob, pairs: bool) -> Pausable[list["Matrix"]]:
+    matrices, cuts, area = [], cuts_of(job), sampled_area(job)
+    limit = job.max_iterations if isinstance(job.max_iterations, int) else job.max_iterations.ceiling
+    for view, formula in zip(job.views, job.formulas, strict=True):
+        critical = yield from critical_orbit(formula, limit)
         # The whole picture decides this, so that its windows agree with it.
-        limit = job.max_iterations if isinstance(job.max_iterations, int) else job.max_iterations.ceiling
-        self.deep = needs_reference(view, rows, columns, self.formula, pairs, limit)
-        self.in_parts = False
+        deep = needs_reference(view, *area, formula, pairs, critical)
+        matrices.append(Matrix(job, view, formula, cuts, pairs, deep))
+        yield
+    return matrices
+
+
+class Matrix:
+    def __init__(self, job: RenderJob, view: View, formula: Formula, cuts: Cuts, pairs: bool, deep: bool) -> None:
+        self.formula, self.deep, self.in_parts = formula, deep, False
         if not self.deep:
             return
+        rows, columns = sampled_area(job)
         # A window's samples are counted from a point that may lie well outside it.
         counted = min(rows, ORIGIN_SPACING), min(columns, ORIGIN_SPACING)
         if job.window:

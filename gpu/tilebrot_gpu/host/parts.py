@@ -35,8 +35,10 @@ class Canvas:
         rows, columns = max(area.top + area.rows for area in areas), max(area.left + area.columns for area in areas)
         self._view = view.moved(self._right, self._down)  # centred on the upper left corner
         self._elements = np.empty((rows, columns), f"V{element_bytes(job.data_type)}")
-        self.parts = list(self._halved(Window(0, 0, rows, columns)))
         self.limit = self.undecided_pixels = 0
+
+    def parts(self) -> Iterator[Window]:
+        return self._halved(Window(0, 0, *self._elements.shape))
 
     def job_of(self, part: Window) -> RenderJob:
         """One piece with no border or padding."""

@@ -7,6 +7,7 @@ from fastapi import APIRouter, Request, Response
 
 from tilebrot_gpu.errors import RefusedError
 from tilebrot_gpu.job import Summary
+from tilebrot_service.aside import on_thread
 from tilebrot_service.formats import MEDIA_TYPES
 from tilebrot_service.formats.labels import Label
 from tilebrot_service.http.fast_routes import FastRoute
@@ -23,6 +24,8 @@ from tilebrot_service.schemas.limits import Limits
 from tilebrot_service.schemas.render import RenderRequest
 
 router = APIRouter(tags=["Rendering"], route_class=FastRoute)
+
+MOST_REGIONS_ON_THE_LOOP = 256  # a stretched or deep one takes some 50 microseconds to plan
 
 _FITTED_HEADERS = {
     "X-Color-Period": "What fit came to; send it back as colorPeriod to pin it",
@@ -71,10 +74,15 @@ async def render(request: Request) -> Response:
     """Only `region` and the descriptor's `rows` and `columns` are required. A PNG, TIFF or EXR carries its request."""
     service = service_of(request)
     asked = await read_json(request, RenderRequest, check_batch)
-    plan, job = plan_request(asked, service.settings)
+    planning = partial(plan_request, asked, service.settings)
+    plan, job = await on_thread(planning) if _has_many_regions(asked) else planning()
     label = None if plan.format in ("raw", "npy") else partial(_label, asked, service.settings)
     parts, summary = await service.renderer.render(plan, job, label)
     return Answer(request, parts, plan.headers + render_headers(summary), summary)
+
+
+def _has_many_regions(asked: RenderRequest) -> bool:
+    return isinstance(asked.region, list) and len(asked.region) > MOST_REGIONS_ON_THE_LOOP
 
 
 def _label(asked: RenderRequest, limits: Limits, summary: Summary) -> Label:
