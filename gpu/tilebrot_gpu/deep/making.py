@@ -19,7 +19,7 @@ from tilebrot_gpu.deep.growth import Growth
 from tilebrot_gpu.deep.need import Family, Need, Offer
 from tilebrot_gpu.deep.orbit import Orbit, Waiting, Work
 from tilebrot_gpu.deep.skips import build_skips, skip_bytes
-from tilebrot_gpu.deep.stored import LostReferenceError, StoredOrbit, save_tables
+from tilebrot_gpu.deep.stored import LostReferenceError, StoredOrbit, bytes_of, save_tables
 from tilebrot_gpu.deep.tracer import new_values
 from tilebrot_gpu.errors import RefusedError
 from tilebrot_gpu.formulas.program import MANDELBROT
@@ -128,7 +128,7 @@ class _Maker:
         return growth.ending != "capped" or growth.steps >= self._iterations
 
     def finish_alone(self) -> Work[Offer]:
-        offer = self._store((yield from self._tables()))
+        offer = yield from self._store()
         self._folder.save(self.record)
         self._folder.trim(self.record)
         return offer
@@ -139,21 +139,21 @@ class _Maker:
             self._rewind()
             try:
                 yield from self._grow()
-                tables = yield from self._tables()
+                offer = yield from self._store()
             except BaseException:  # such as being closed
                 self._keep_values()
                 raise
-            offer = self._store(tables)
         finally:
             with self._folder.mutex():
                 self._folder.put_back(self.record)
         self._folder.trim(self.record)
         return offer
 
-    def _store(self, tables: dict[str, NDArray[Any]]) -> Offer:
+    def _store(self) -> Work[Offer]:
         record, growth = self.record, self._growth
         target = self._folder.file(record.name, f"{secrets.token_hex(4)}.tables")
-        orbit = StoredOrbit(str(target), save_tables(target, tables), growth.steps, growth.ending)
+        checksum = yield from save_tables(target, (yield from self._tables()))
+        orbit = StoredOrbit(str(target), checksum, growth.steps, growth.ending)
         if growth.ending == "capped":
             self._keep_values()
         elif record.growth.steps >= 0:
@@ -178,7 +178,7 @@ class _Maker:
             self._fixed_bytes += sum(file.stat().st_size for file in self._folder.path.glob(f"{record.name}.*.tables"))
         if record.growth.steps >= 0:
             self._values = new_values(self._program, record.growth.steps + 2)
-            content = _bytes_of(self._values[:-1])
+            content = bytes_of(self._values[:-1])
             with suppress(FileNotFoundError), self._path.open("rb") as file:
                 if file.readinto(content) == len(content) and crc32(content) == record.checksum:
                     return
@@ -188,7 +188,7 @@ class _Maker:
     def _keep_values(self) -> None:
         """Once the record is saved too, any process can go on from here."""
         record, written = self.record, self.record.growth.steps + 1
-        if fresh := _bytes_of(self._values[written : self._growth.steps + 1]):
+        if fresh := bytes_of(self._values[written : self._growth.steps + 1]):
             with self._path.open("ab") as file:
                 file.truncate(written * self._value_bytes)
                 file.write(fresh)
@@ -227,7 +227,7 @@ class _Maker:
 
     def _make_room(self, count: int) -> None:
         kept, self._values = self._values[: self._growth.steps + 1], new_values(self._program, count)
-        _bytes_of(self._values[: len(kept)])[:] = _bytes_of(kept)
+        bytes_of(self._values[: len(kept)])[:] = bytes_of(kept)
 
     def _charge(self, steps: int) -> int:
         return self._fixed_bytes + _cost(steps, self._value_bytes, self._program.plain)
@@ -259,7 +259,3 @@ def _cost(steps: int, value_bytes: int, skips: bool) -> int:
 @lru_cache(maxsize=64)
 def _most_steps(charge: int, value_bytes: int, skips: bool) -> int:
     return bisect.bisect(range(MAX_ITERATIONS + 1), charge, key=lambda steps: _cost(steps, value_bytes, skips)) - 1
-
-
-def _bytes_of(values: NDArray[np.void]) -> memoryview:
-    return values.reshape(-1).view(np.uint8).data

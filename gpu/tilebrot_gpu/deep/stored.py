@@ -13,11 +13,12 @@ from gmpy2 import mpq
 from isal.isal_zlib import crc32
 from numpy.typing import NDArray
 
-from tilebrot_gpu.deep.orbit import PART, POINT, SKIP, Ending
+from tilebrot_gpu.deep.orbit import PART, POINT, SKIP, Ending, Work
 from tilebrot_gpu.errors import DeviceError
 from tilebrot_gpu.job import MAX_ITERATIONS
 
 ALIGNMENT = 128
+TURN_BYTES = 2**23  # written between yields
 DTYPES: dict[str, np.dtype[Any]] = {"points": POINT, "skips": SKIP, "parts": PART, "peak": np.dtype(float)}
 
 
@@ -65,21 +66,29 @@ class Reference(NamedTuple):
         return min(orbit.reach for orbit in self.orbits)
 
 
-def save_tables(path: Path, tables: Mapping[str, NDArray[Any]]) -> int:
+def save_tables(path: Path, tables: Mapping[str, NDArray[Any]]) -> Work[int]:
     """Returns the file's checksum."""
     layout, offset, checksum = [], 0, 0
     for name, table in tables.items():
         layout.append((name, table.shape, offset))
         offset += _aligned(table.nbytes)
-    with path.open("wb") as file:
-        for part in (
-            memoryview(pickle.dumps(layout)),
-            *(table.reshape(-1).view(np.uint8).data for table in tables.values()),
-        ):
-            for content in part, memoryview(bytes(-len(part) % ALIGNMENT)):
-                file.write(content)
-                checksum = crc32(content, checksum)
+    try:
+        with path.open("wb") as file:
+            for part in memoryview(pickle.dumps(layout)), *map(bytes_of, tables.values()):
+                turns = [part[start : start + TURN_BYTES] for start in range(0, len(part), TURN_BYTES)]
+                for content in *turns, memoryview(bytes(-len(part) % ALIGNMENT)):
+                    file.write(content)
+                    checksum = crc32(content, checksum)
+                    if len(content) == TURN_BYTES:
+                        yield 1
+    except BaseException:  # such as being closed, or a full disk
+        path.unlink(missing_ok=True)
+        raise
     return checksum
+
+
+def bytes_of(table: NDArray[Any]) -> memoryview:
+    return table.reshape(-1).view(np.uint8).data
 
 
 def _aligned(size: int) -> int:

@@ -2,13 +2,15 @@
 
 import math
 import pickle
+from itertools import islice
 
 import numpy as np
 import pytest
 from gmpy2 import mpq, mpz
 
+from tests.support.orbit_device import finished
 from tests.support.orbits import beside_minibrot
-from tilebrot_gpu.deep import device, tracer
+from tilebrot_gpu.deep import device, making, skips, stored, tracer
 from tilebrot_gpu.deep.growth import Growth
 from tilebrot_gpu.deep.need import Need
 from tilebrot_gpu.deep.orbit import ESCAPED, TINIEST, WIDEST
@@ -203,3 +205,34 @@ def test_numbers_too_long_for_the_limbs_are_left_to_gmpy2(formula, monkeypatch):
     monkeypatch.setattr(device.orbit_device(), "most_precision", 680)
     need = need_at(*on_the_edge(formula, None, 10), "1e-200", 300, formula=formula)
     assert_true_to_the_point(need, grown(need)[1])
+
+
+@pytest.mark.parametrize("formula", ["pow", "store sqr mul", *FORMULAS])
+@pytest.mark.parametrize("julia", [None, (mpq("-0.2"), mpq("0.1"))])
+def test_the_derivative_is_that_of_the_true_orbit(formula, julia):
+    point, bits, steps = on_the_edge(formula, julia, 10), 3000, 140
+    need, move = need_at(*point, "1e-200", julia=julia, formula=formula), mpq(1, 2**1000)
+    traced = tracer.Tracer.start(need.family, need.center, need.finest)
+    while traced.index < steps:
+        traced.advance_into(tracer.new_values(need.family.program, steps - traced.index))
+    here, *moved = (
+        next(islice(true_rows(need, (point[0] + across, point[1] + up), bits), steps, None))
+        for across, up in ((0, 0), (move, 0), (0, move))
+    )
+    true = [complex(*(float((row[part] - here[part]) / move / 2**bits) for part in (0, 1))) for row in moved]
+    assert list(map(complex, traced.jacobian)) == pytest.approx(true, abs=1e-6 * max(map(abs, true)), rel=0)
+
+
+def test_work_on_long_tables_can_be_closed_and_is_taken_up_again(tmp_path, monkeypatch):
+    monkeypatch.setattr(skips, "TURN_STEPS", 1000)
+    monkeypatch.setattr(stored, "TURN_BYTES", 50_000)
+    need, budget = need_at("0.25", 0, "1e-40", 5000), 2**22
+    turns = sum(progress == 1 for progress in making.obtain(tmp_path / "whole", budget, need))
+    assert turns > 6
+    for stop in 1, turns - 1:  # while skips are built, and while they are written
+        work = making.obtain(tmp_path / str(stop), budget, need)
+        next(islice((progress for progress in work if progress == 1), stop, None))
+        work.close()
+        assert {file.suffix for file in (tmp_path / str(stop)).glob("[!.]*")} == {".record", ".steps"}
+        offer, _ = finished(making.obtain(tmp_path / str(stop), budget, need))
+        assert len(offer.orbit.load()["points"]) == 5002
