@@ -50,6 +50,7 @@ services:
       TILEBROT_RESERVE_BYTES:
       TILEBROT_RESERVE_SAMPLES:
       TILEBROT_TILE_MAX_AGE:
+      TILEBROT_WORKERS:
 
   proxy:
     image: docker.io/library/haproxy:3.0-alpine
