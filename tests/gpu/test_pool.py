@@ -118,3 +118,11 @@ def test_a_batch_of_small_matrices_gives_what_each_does_alone(renderer, rows, co
     assert len(bands) < len(jobs)
     assert b"".join(bands) == b"".join(counts.tobytes() for counts, _ in alone)
     assert summary.undecided_pixels == sum(each.undecided_pixels for _, each in alone)
+
+
+def test_a_deep_batch_keeps_its_order_while_its_orbits_are_made_ahead(renderer):
+    jobs = [job_of({"re": "0", "im": "1", "span": f"1e-{digits}"}, 600, 600, 500) for digits in (30, 50, 70, 90)]
+    batch = jobs[0]._replace(views=tuple(job.views[0] for job in jobs))
+    bands, _ = renderer.run(renderer.pool.render(batch, bytes))
+    assert len(bands) > len(jobs)
+    assert b"".join(bands) == b"".join(renderer.run(renderer.render(job))[0].tobytes() for job in jobs)

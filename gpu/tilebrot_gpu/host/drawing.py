@@ -1,6 +1,7 @@
 """Turns places in a picture into encoded bands: gets references, runs pieces and climbs `auto`'s limits."""
 
 import asyncio
+import os
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
@@ -28,6 +29,7 @@ T = TypeVar("T")
 Encode = Callable[[memoryview], T]
 
 MOST_PIECES_AT_ONCE = 128
+ORBITS_AHEAD = min(os.cpu_count() or 1, 8)  # of a batch, made while earlier matrices are drawn
 SMALL_BAND_BYTES = 2**19  # not worth a thread
 
 
@@ -84,7 +86,12 @@ class Drawer:
         full_pieces = 2 + device.compute_units // 8 if device.type == "cpu" else 12  # enough to keep it busy
         piece_samples = samples.columns * samples.rows * (1 + len(places[0].followers))
         width = max(full_pieces * PIECE_SAMPLES // piece_samples, 2)
-        return await map_bounded(one_piece, places, min(width, most_at_once, len(places)))
+        if len(job.views) == 1 or not any(place.matrix.deep for place in places):
+            return await map_bounded(one_piece, places, min(width, most_at_once, len(places)))
+        order = _with_orbits_ahead(places)
+        width = min(width + ORBITS_AHEAD, most_at_once, len(places))
+        by_index = dict(zip(order, await map_bounded(one_piece, map(places.__getitem__, order), width), strict=True))
+        return [by_index[index] for index in range(len(places))]
 
     async def raise_to(
         self,
@@ -231,3 +238,13 @@ class Drawer:
             keep=self._caching != "none",
             formula=formula if reference else None,
         )
+
+
+def _with_orbits_ahead(places: list[Place]) -> list[int]:
+    """Their indices, with each matrix's first piece brought forward, since that one asks for the orbit."""
+    numbers: dict[Matrix, int] = {}
+    turns = []
+    for place in places:
+        lead = 0 if place.matrix in numbers else ORBITS_AHEAD
+        turns.append(numbers.setdefault(place.matrix, len(numbers)) - lead)
+    return sorted(range(len(places)), key=turns.__getitem__)
