@@ -12,8 +12,8 @@ INLINE Scene scene_of(global const Grid *grid, ints columns, ints rows, global c
 {
     Jet offset = {sample_points(grid, columns, rows), complex_spread(grid->unit_right), complex_spread(grid->unit_up)};
     Scene scene = {points, skips, orbits, edges, normal((Delta){offset, grid->exponent}), spread(grid->escape_norm)};
-    scene.log_dc = greatest(scene.dc.exponent) + LOG_MANTISSA;
-    float log_distance = log_lever(grid, scene.log_dc, nucleus);
+    float log_offset = greatest(scene.dc.exponent) + LOG_MANTISSA, log_distance = log_lever(grid, log_offset, nucleus);
+    scene.log_dc = JULIA ? -INFINITY : log_offset;
     scene.error = LOG_SKIP_MOVE - log_distance;
     // A pixel is at least a delta over that distance. The roundings of a whole try at coasting move the finest one that
     // may coast by 1/256 of itself; they grow with the power and with c.
@@ -27,9 +27,9 @@ INLINE void begin(Swarm *swarm, const Scene *scene, ints present)
 {
     int number = JULIA ? PHASES : PHASES - 1, index = !JULIA;
     *swarm = (Swarm){scene->dc, number, present ? index : (ints)HANDED_ON, .mark_orbit = -1};
-    Pass pass = {to_mask(present), scene->dc, scene->orbits[number], number, 0, index, index}, before = pass;
-    before.phase = PHASES - 1;
-    sort_out(swarm, scene, &pass, &before, place_of_pass(scene, &pass));
+    Pass pass = {to_mask(present), scene->dc, scene->orbits[number], number, 0, index, index};
+    Origin before = {scene->dc, point_of(scene, &pass), PHASES - 1};
+    sort_out(swarm, scene, &pass, before, place_of_pass(scene, &pass));
 }
 
 // A sample that is rebased just where it was before is in a cycle, or would be after a move far smaller than a skip's.
@@ -64,11 +64,8 @@ INLINE Pass next_pass(const Swarm *swarm, const Scene *scene, ints runnable, uin
 
     Pass pass = {to_mask(lanes), delta, scene->orbits[number], number, ((uint)number + index) % PHASES, index, index};
     pass.stop = index + greatest(lanes ? WIDE(as_int)(min(limit - swarm->taken, (uint)(pass.orbit.end - index))) : 0);
-    // A pass that takes up where another left off adds to its errors, so it gets a smaller share. Delta and dc each
-    // get half of that, and may each go a third of the way to a fold.
-    float error = scene->error - 1 - (index ? rough_log2(as_int(1.0f + swarm->clock / PASS_STEPS)) : 0);
-    float log_dc = JULIA ? -INFINITY : scene->log_dc;
-    pass.tolerance = (float4)(error, error - log_dc, -1.6f, -1.6f - log_dc);
+    // A pass that takes up where another left off adds to its errors, so it gets a smaller share.
+    pass.error = scene->error - 1 - (index ? rough_log2(as_int(1.0f + swarm->clock / PASS_STEPS)) : 0);
     return pass;
 }
 
@@ -92,8 +89,7 @@ INLINE void run(Swarm *swarm, const Scene *scene, uint limit, uint steps)
 // Means something only in the lanes that have escaped.
 INLINE Finish finish_swarm(const Swarm *swarm, const Scene *scene, global const Grid *grid)
 {
-    Jet c = jet_in(scene->dc, swarm->delta.exponent);
-    c.z = plain_constant(scene).z;
+    const Jet c = constant_of(scene, swarm->delta.exponent);
     return finish_jet(swarm->delta.jet, c, swarm->orbit, swarm->taken > 0, to_floats(swarm->delta.exponent), grid);
 }
 

@@ -9,7 +9,7 @@
 // Samples that escape, and those that end the try with a pixel large enough to be rebased, drop out.
 INLINE void coast(Swarm *swarm, const Scene *scene, Pass *pass, uint limit)
 {
-    const Jet start = jet_in(pass->delta, 0), c = plain_constant(scene);
+    const Jet start = jet_in(pass->delta, 0), c = constant_of(scene, 0);
     Jet jet = start;
     jet.z = complex_sum(jet.z, plain_point(point_of(scene, pass)));
     Jet next = jet; // it runs on in every lane, so that no step waits for the tests of the last

@@ -9,6 +9,7 @@
 #define PASS_STEPS 256 // the most in one pass. Launches end only between passes, so where they do changes nothing
 #define PLAIN_FLOOR (-50) // a delta above 2^this needs no exponent, even in floats
 #define ROOM_TO_COAST 1024 // a pixel may then shrink a good deal before the try fails
+#define LOG_WAY_TO_A_FOLD (-1.6f) // in a skip, delta and dc may each take a sample a third of the way there
 #define LOG_MANTISSA 1.5f // of the longest that a normal delta's mantissa can be
 
 // A work-item's samples between passes, and between launches.
@@ -31,7 +32,7 @@ typedef struct {
     global const Edge *edges;
     Delta dc;
     real escape_norm;
-    float log_dc, error;  // log2 of the largest |dc|, and of the relative error that a skip may have
+    float log_dc, error;  // log2 of the largest move of c, and of the relative error that a skip may have
     coarse1 room_a_delta; // a pixel's size over the finest that can coast, for a delta of 1; squared
 } Scene;
 
@@ -42,22 +43,35 @@ typedef struct {
     int number, phase;      // of the orbit, and of the next step
     int first, index, stop; // where it began, is, and brings every lane to the limit
     uint steps;
-    float4 tolerance; // what a skip's figures must stay below, for a delta of size 1
+    float error; // log2 of its share of the scene's, for each of delta and dc
 } Pass;
+
+// Where a pass's last step began. The finish takes the step that escapes again, from there.
+typedef struct {
+    Delta delta;
+    global const FoldedPoint *point;
+    int phase;
+} Origin;
 
 INLINE global const FoldedPoint *point_of(const Scene *scene, const Pass *pass)
 {
     return scene->points + pass->orbit.points + pass->index;
 }
 
-// A Julia set's c has no derivatives, and these are not used.
-INLINE Jet plain_constant(const Scene *scene)
+INLINE Origin origin_of(const Scene *scene, const Pass *pass)
 {
-    Jet c = jet_in(scene->dc, 0);
-    Complex reference = plain_point(scene->points + scene->orbits[0].points + 1);
-    if (JULIA) c.z = reference;
-    else c.z = complex_sum(c.z, reference);
-    return c;
+    return (Origin){pass->delta, point_of(scene, pass), pass->phase};
+}
+
+// c itself, with its derivatives in units of 2^exponent. A Julia set's c has none, and these are not used.
+// It is built in one piece: NVIDIA's compiler loses the derivatives if `z` is assigned from another call's result.
+INLINE Jet constant_of(const Scene *scene, ints exponent)
+{
+    const Jet dc = scene->dc.jet;
+    const coarse unit = coarse_powers(scene->dc.exponent - exponent);
+    Complex c = plain_point(scene->points + scene->orbits[0].points + 1);
+    if (!JULIA) c = complex_scaled_plus(dc.z, coarse_powers(scene->dc.exponent), c);
+    return (Jet){c, complex_scaled(dc.right, unit), complex_scaled(dc.up, unit)};
 }
 
 INLINE uints taken_by(const Swarm *swarm, const Pass *pass) { return swarm->taken + (pass->index - pass->first); }
@@ -118,27 +132,27 @@ INLINE Place place_of_pass(const Scene *scene, const Pass *pass)
 }
 
 // The samples with no exponent on z, as the finish takes them.
-INLINE Delta with_plain_z(const Scene *scene, const Pass *pass)
+INLINE Delta with_plain_z(Delta delta, global const FoldedPoint *point)
 {
-    Delta delta = pass->delta;
     coarse unit = coarse_powers(min(delta.exponent, 60));
-    delta.jet.z = complex_scaled_plus(delta.jet.z, unit, plain_point(point_of(scene, pass)));
+    delta.jet.z = complex_scaled_plus(delta.jet.z, unit, plain_point(point));
     return delta;
 }
 
 INLINE mask has_escaped(const Scene *scene, const Pass *pass)
 {
     Edges edges = {scene->edges + pass->orbit.edges, pass->orbit.edge_count};
-    Complex reference = plain_point(point_of(scene, pass)), z = with_plain_z(scene, pass).jet.z;
+    global const FoldedPoint *point = point_of(scene, pass);
+    Complex reference = plain_point(point), z = with_plain_z(pass->delta, point).jet.z;
     return beyond_radius(edges, pass->index, scene->escape_norm, reference, pass->delta.jet.z, pass->delta.exponent, z);
 }
 
 // Drops the samples that the step from `before` has made escape or go astray. At the orbit's end, all go.
-INLINE void sort_out(Swarm *swarm, const Scene *scene, Pass *pass, const Pass *before, Place place)
+INLINE void sort_out(Swarm *swarm, const Scene *scene, Pass *pass, Origin before, Place place)
 {
     if (some(pass->lanes & place.leaving)) {
         mask escaped = pass->lanes & has_escaped(scene, pass);
-        drop_out(swarm, pass, escaped, with_plain_z(scene, before), before->phase, ESCAPED);
+        drop_out(swarm, pass, escaped, with_plain_z(before.delta, before.point), before.phase, ESCAPED);
     }
     mask rebased = pass->index == pass->orbit.end ? pass->lanes : pass->lanes & place.astray;
     if (LANES > 1 || some(rebased)) drop_out(swarm, pass, rebased, place.z, pass->phase, 0);
@@ -149,7 +163,8 @@ INLINE int skips_that_hold(const Scene *scene, const Pass *pass, float size, int
 {
     int leaf = (pass->index - 1) >> pass->orbit.leaf_bits, count = 0;
     global const LinearSkip *skips = scene->skips + first_skip(pass->orbit, leaf);
-    float4 tolerance = pass->tolerance - size * (float4)(1, 0, 1, 0);
+    float4 allowed = (float4)(pass->error, pass->error, LOG_WAY_TO_A_FOLD, LOG_WAY_TO_A_FOLD);
+    float4 tolerance = allowed - (float4)(size, scene->log_dc, size, scene->log_dc);
     most = min(most, skips_from(pass->orbit, leaf));
     while (count < most && !FOLD_2(OR, as_long2(!(vload4(0, skips[count].figures) < tolerance)))) count++;
     return count;
@@ -164,37 +179,34 @@ INLINE bool at_a_leaf(const Pass *pass)
 // Returns whether it took any.
 INLINE bool plain_steps(Swarm *swarm, const Scene *scene, Pass *pass)
 {
-    Pass now = *pass;
-    now.delta = (Delta){jet_in(now.delta, 0), 0};
+    const uint steps_before = pass->steps;
+    pass->delta = (Delta){jet_in(pass->delta, 0), 0};
     const Jet dc = jet_in(scene->dc, 0);
-    int stop = now.index + min(now.stop - now.index, (int)(PASS_STEPS - now.steps));
-    for (Complex from = plain_point(point_of(scene, &now)); now.index < stop;) {
-        const Pass before = now;
-        global const FoldedPoint *point = point_of(scene, &now);
-        Jet delta = plain_step(point, now.phase, from, now.delta.jet, dc), z = delta;
-        from = plain_point(point + 1);
+    int stop = pass->index + min(pass->stop - pass->index, (int)(PASS_STEPS - pass->steps));
+    for (Complex from = plain_point(point_of(scene, pass)); pass->index < stop;) {
+        const Origin before = origin_of(scene, pass);
+        Jet delta = plain_step(before.point, pass->phase, from, pass->delta.jet, dc), z = delta;
+        from = plain_point(before.point + 1);
         z.z = complex_sum(from, delta.z);
         Place place = {{z, 0}, is_astray(from, complex_rounded(delta.z), z.z), near_escape(z.z, scene->escape_norm)};
         mask faint = coarse_norm(complex_rounded(delta.z)) < power_of_two(2 * PLAIN_FLOOR);
-        bool eventful = some(now.lanes & (faint | place.astray | place.leaving));
-        if (eventful && some(now.lanes & faint)) break;
+        bool eventful = some(pass->lanes & (faint | place.astray | place.leaving));
+        if (eventful && some(pass->lanes & faint)) break;
 
-        now.delta.jet = delta;
-        move_on(&now, 1);
-        if (eventful || now.index == now.orbit.end) {
-            sort_out(swarm, scene, &now, &before, place);
-            if (!some(now.lanes)) break;
+        pass->delta.jet = delta;
+        move_on(pass, 1);
+        if (eventful || pass->index == pass->orbit.end) {
+            sort_out(swarm, scene, pass, before, place);
+            if (!some(pass->lanes)) break;
         }
-        if (at_a_leaf(&now)) {
-            int size = greatest(to_ints(now.lanes) ? size_of(complex_rounded(delta.z)) : 0);
-            if (skips_that_hold(scene, &now, octave_of(size) + LOG_MANTISSA, 1)) break;
-            if (ready_to_coast(swarm, scene, &now, delta.z)) break;
+        if (at_a_leaf(pass)) {
+            int size = greatest(to_ints(pass->lanes) ? size_of(complex_rounded(delta.z)) : 0);
+            if (skips_that_hold(scene, pass, octave_of(size) + LOG_MANTISSA, 1)) break;
+            if (ready_to_coast(swarm, scene, pass, delta.z)) break;
         }
     }
-    if (now.steps == pass->steps) return false;
-    now.delta = normal(now.delta);
-    *pass = now;
-    return true;
+    pass->delta = normal(pass->delta);
+    return pass->steps != steps_before;
 }
 
 // Takes the longest skip that holds, or else single steps. Returns false if the samples had better coast.
@@ -208,7 +220,7 @@ INLINE bool advance(Swarm *swarm, const Scene *scene, Pass *pass)
         if (plain_steps(swarm, scene, pass)) return true;
     }
 
-    Pass before = *pass;
+    const Origin before = origin_of(scene, pass);
     if (levels) {
         int leaf = (pass->index - 1) >> pass->orbit.leaf_bits;
         pass->delta = skipped(scene->skips + first_skip(pass->orbit, leaf) + levels - 1, pass->delta, scene->dc);
@@ -220,6 +232,6 @@ INLINE bool advance(Swarm *swarm, const Scene *scene, Pass *pass)
     // No sample escapes in a skip, and none goes astray while all are far nearer the orbit than it is to 0.
     bool close = !some_of(lanes & (pass->delta.exponent + 8 >= octave_at(point_of(scene, pass))));
     if (!levels || !close || pass->index == pass->orbit.end)
-        sort_out(swarm, scene, pass, &before, place_of_pass(scene, pass));
+        sort_out(swarm, scene, pass, before, place_of_pass(scene, pass));
     return true;
 }
