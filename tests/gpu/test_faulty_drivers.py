@@ -5,6 +5,7 @@ import contextlib
 import uuid
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from tests.support.deep import assert_exact
@@ -12,6 +13,7 @@ from tests.support.pool import Renderer, endless, job_of
 from tilebrot_gpu.devices.discovery import discover
 from tilebrot_gpu.devices.verdicts import Verdicts
 from tilebrot_gpu.errors import DeviceError
+from tilebrot_gpu.host.known_answers import SCENES, fault_in
 from tilebrot_gpu.host.pool import Pool
 from tilebrot_gpu.options import Options
 
@@ -48,6 +50,17 @@ def test_devices_that_crash_or_are_wrong_are_left_out(start, cache_dir, caplog):
         assert f"Left out {key}: {reason}" in caplog.text
         assert Verdicts(faulty(key), Options(cache_dir)).fault().startswith(reason)
     assert Verdicts(faulty("stops-early")._replace(driver="a newer one"), Options(cache_dir)).fault() is None
+
+
+@pytest.mark.parametrize("check", SCENES)
+def test_every_check_notices_values_that_are_a_little_off(start, check):
+    renderer = start(SOUND)
+
+    async def draw_too_high(job):
+        values, _ = await renderer.render(job)
+        return [np.multiply(values, 1.05 if job.derivative else 1.002).tobytes()]
+
+    assert "a pixel's" in renderer.run(fault_in(check, draw_too_high))
 
 
 def test_a_wrong_device_that_was_named_stops_the_start(start):

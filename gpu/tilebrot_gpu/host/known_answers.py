@@ -7,7 +7,7 @@ import asyncio
 import math
 import zlib
 from collections.abc import Awaitable, Callable
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import gmpy2
 import numpy as np
@@ -28,6 +28,8 @@ PIXELS = 24  # that are checked in a scene
 ROUGH = 0.05  # a pixel whose value changes more than this within MOVE says nothing
 # What the API promises: the smooth value of some point within this part of a pixel, to this accuracy.
 MOVE, SMOOTH_ERROR = mpq(1, 100), 1e-4
+DISTANCE_ERROR = 0.02  # of the distance, or of a pixel if that is more
+NUDGE = mpq(1, 2**16)  # of a pixel, over which a slope is measured
 SPARE_BITS = 64
 DEEPER = mpq(1, 2**20)  # by so much that a view needs a new orbit
 
@@ -39,53 +41,67 @@ class Scene(NamedTuple):
     re: str
     im: str
     pixel: str
+    value: Literal["smooth", "distance"] = "smooth"
     rows: int = 4
     columns: int = 16384
 
     def job(self, deeper: bool) -> RenderJob:
         pixel = mpq(self.pixel) * (DEEPER if deeper else 1)
         view = View(mpq(self.re), mpq(self.im), pixel, pixel)
-        strides, inside = Strides(8 * self.columns, 8 * self.columns * self.rows), np.float64(math.inf).tobytes()
+        strides = Strides(8 * self.columns, 8 * self.columns * self.rows)
+        inside = np.float64(math.inf if self.value == "smooth" else 0).tobytes()
         shape = self.rows, self.columns
-        return RenderJob((view,), *shape, "smooth", "float64", strides, LIMIT, inside, Formula(self.program))
+        return RenderJob((view,), *shape, self.value, "float64", strides, LIMIT, inside, Formula(self.program))
 
 
 _SHIP = read_formula("burning-ship", 2)
 _BRANCH_POINT = "-0.10109636384562216102578544573862256546", "0.95628651080914150077109605772997743581"
+_SHIP_SHORE = "-1.54368901269207636157085597180174798653", "0.00000000000000000000000000000000000000"
 SCENES = {
     "shallow": Scene(MANDELBROT, "0", "1", "1e-9"),  # so fine that pairs of floats need both their halves
     "deep": Scene(MANDELBROT, *_BRANCH_POINT, "1e-30"),
-    "shallow-folds": Scene(_SHIP, "0", "-1", "1e-8"),
-    "deep-folds": Scene(_SHIP, "0", "-1", "1e-45"),
+    "shallow-folds": Scene(_SHIP, *_SHIP_SHORE, "1e-8"),
+    "deep-folds": Scene(_SHIP, *_SHIP_SHORE, "1e-30"),
 }
+# Distances and lighting need kernels of their own, which follow derivatives too.
+SCENES |= {f"{name}-distance": scene._replace(value="distance") for name, scene in SCENES.items()}
 FIRST_CHECK = "shallow"
 
 
-def check_for(program: Program, deep: bool) -> str:
-    return ("deep" if deep else "shallow") + ("" if program.plain else "-folds")
+def check_for(job: RenderJob, deep: bool) -> str:
+    kind = ("deep" if deep else "shallow") + ("" if job.formula.program.plain else "-folds")
+    return f"{kind}-distance" if job.derivative else kind
 
 
 async def fault_in(check: str, draw: Draw, deeper: bool = False) -> str | None:
     """What is wrong with the pictures that `draw` gives, if anything."""
     job = SCENES[check].job(deeper)
-    smooth = np.frombuffer(b"".join(await draw(job)), np.float64).reshape(job.rows, job.columns)
-    wrong = await asyncio.to_thread(_wrong_pixel, job, smooth)
+    values = np.frombuffer(b"".join(await draw(job)), np.float64).reshape(job.rows, job.columns)
+    wrong = await asyncio.to_thread(_wrong_pixel, job, values)
     return wrong or (await _fault_in_deflating(draw) if check == FIRST_CHECK else None)
 
 
-def _wrong_pixel(job: RenderJob, smooth: NDArray[np.float64]) -> str | None:
-    """Most of the pixels that it looks at are near the boundary, where a small error shows most."""
+def _wrong_pixel(job: RenderJob, values: NDArray[np.float64]) -> str | None:
+    """It looks mostly at high values, where a small error shows most: slow escapes, or long distances."""
     (view,) = job.views
-    ranks = np.geomspace(1, smooth.size, PIXELS).astype(int)
-    for index in (0, smooth.size - 1, *np.argsort(smooth, axis=None)[-ranks]):
+    ranks = np.geomspace(1, values.size, PIXELS).astype(int)
+    for index in (0, values.size - 1, *np.argsort(values, axis=None)[-ranks]):
         row, column = divmod(int(index), job.columns)
-        right, down = column - mpq(job.columns - 1, 2), row - mpq(job.rows - 1, 2)
+        pixel, got = view.moved(column - mpq(job.columns - 1, 2), row - mpq(job.rows - 1, 2)), values[row, column]
+        value_at = _distance_at if job.derivative else _smooth_at
         moves = (0, 0), (MOVE, 0), (-MOVE, 0), (0, MOVE), (0, -MOVE)
-        exact, *nearby = (_smooth_at(view.moved(right + x, down + y), job.formula) for x, y in moves)
-        got, slack = float(smooth[row, column]), max(abs(each - exact) for each in nearby)
-        if slack < ROUGH and not abs(got - exact) <= SMOOTH_ERROR + 2 * slack:
-            return f"a pixel's smooth value is {got:.5f}, not {exact:.5f}"
+        exact, *nearby = (value_at(pixel.moved(x, y), job.formula) for x, y in moves)
+        slack = max(abs(each - exact) for each in nearby)
+        error = DISTANCE_ERROR * max(exact, 1) if job.derivative else SMOOTH_ERROR
+        if slack < ROUGH and not abs(got - exact) <= error + 2 * slack:
+            return f"a pixel's {job.value} value is {got:.5f}, not {exact:.5f}"
     return None
+
+
+def _distance_at(pixel: View, formula: Formula) -> float:
+    """The smooth value rises the more steeply, the nearer the set is."""
+    here, right, below = (_smooth_at(pixel.moved(x, y), formula) for x, y in ((0, 0), (NUDGE, 0), (0, NUDGE)))
+    return float(NUDGE) / (math.hypot(right - here, below - here) * math.log(formula.program.power) or math.nan)
 
 
 def _smooth_at(centre: View, formula: Formula) -> float:

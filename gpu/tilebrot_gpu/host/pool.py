@@ -74,8 +74,8 @@ class Pool:
                 worker.device.check_local_size(job.local_size)
             try:
                 await self.roster.checked(worker, FIRST_CHECK)
-                if not job.formula.program.plain:
-                    await self.roster.checked(worker, check_for(job.formula.program, deep=False))
+                if (check := check_for(job, deep=False)) != FIRST_CHECK:
+                    await self.roster.checked(worker, check)
                 rendering = Rendering(job, worker, await worker.arithmetic(), partial(self._reference, job, worker))
                 return await rendering.run(encode), rendering.summary
             except DeviceError:
@@ -102,7 +102,7 @@ class Pool:
         formula: Formula,
         iterations: int,
     ) -> Reference:
-        await self.roster.checked(worker, check_for(formula.program, deep=True))
+        await self.roster.checked(worker, check_for(job, deep=True))
         waits, wait = self._orbit_waits, (view, rows, columns, formula, iterations)
         waits[id(job)] = job, wait
         if len(waits) > REMEMBERED_WAITS:
