@@ -10,6 +10,8 @@ FROM runtime AS build
 RUN apt-get update && apt-get install -y --no-install-recommends python3-pip
 WORKDIR /source
 COPY . .
+# As a variable, it also holds for the packages that build ours.
+ENV PIP_CONSTRAINT=/source/deploy/constraints.txt
 RUN python3 -m venv --without-pip /opt/tilebrot \
     && python3 -m pip --python /opt/tilebrot/bin/python install --no-cache-dir '.[exr]'
 
