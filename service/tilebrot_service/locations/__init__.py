@@ -14,7 +14,8 @@ from tilebrot_service.locations.carriers import carried_by
 from tilebrot_service.locations.fractint import reading as fractint
 from tilebrot_service.locations.kalles import reading as kalles
 from tilebrot_service.locations.place import Draft, Entry
-from tilebrot_service.render.plan import MOST_SAMPLES_IN_A_ROW, plan_request
+from tilebrot_service.render.plan import plan_request
+from tilebrot_service.render.sizes import MOST_SAMPLES_IN_A_ROW
 from tilebrot_service.schemas.base import Reply, printable
 from tilebrot_service.schemas.limits import DEFAULT_LIMITS, Limits
 from tilebrot_service.schemas.place import PlaceRequest
