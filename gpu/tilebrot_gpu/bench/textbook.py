@@ -16,6 +16,7 @@ from tilebrot_gpu.worker.engine import Engine
 from tilebrot_gpu.worker.ranges import global_size
 
 TRIAL_LIMIT = 200
+USUAL_GROUP = 8, 8
 LONGEST_LAUNCH = 1.0  # seconds; displays reset a GPU that is busy for two
 
 
@@ -28,7 +29,9 @@ def time_textbook(device: Device, cache_dir: Path, case: Case) -> tuple[float, N
     number = np.float64 if device.doubles else np.float32
     place = map(number, (case.re - case.span / 2, case.im + case.span / 2, case.span / case.side))
     arguments: tuple[Any, ...] = buffer, *place, np.int32(case.side)
-    local_size = case.local_size or ((8, 8) if device.max_work_group_size >= 64 else device.local_size)
+    local_size = case.local_size or (
+        USUAL_GROUP if device.max_work_group_size >= math.prod(USUAL_GROUP) else device.local_size
+    )
 
     def picture(limit: int, strips: int) -> float:
         kernel.set_args(*arguments, np.int32(limit))

@@ -7,9 +7,8 @@ from tilebrot_gpu.host.bands import BAND_BYTES, PIECE_SAMPLES, cuts_of
 from tilebrot_gpu.host.drawing import Place
 from tilebrot_gpu.job import Auto, RenderJob, Strides
 from tilebrot_gpu.protocol.messages import MOST_MATRICES
+from tilebrot_gpu.protocol.piece_structs import CPU_BLOCK
 from tilebrot_gpu.protocol.variant import variant_of
-
-BLOCK_COLUMNS, BLOCK_ROWS = 64, 32  # a CPU keeps its samples' states in whole blocks of this size
 
 
 def bundled(job: RenderJob, places: Iterator[Place]) -> Iterator[Place]:
@@ -19,8 +18,9 @@ def bundled(job: RenderJob, places: Iterator[Place]) -> Iterator[Place]:
     cut, *more_bands = cuts_of(job).bands
     if more_bands or cut.zeros_after:
         return places
-    blocks = -(-cut.samples.columns // BLOCK_COLUMNS) * -(-cut.samples.rows // BLOCK_ROWS)
-    fitting = min(PIECE_SAMPLES // (blocks * BLOCK_COLUMNS * BLOCK_ROWS), BAND_BYTES // cut.band_bytes, MOST_MATRICES)
+    across, down = CPU_BLOCK
+    columns, rows = cut.samples.columns + -cut.samples.columns % across, cut.samples.rows + -cut.samples.rows % down
+    fitting = min(PIECE_SAMPLES // (columns * rows), BAND_BYTES // cut.band_bytes, MOST_MATRICES)
     return _joined(places, max(fitting, 1))
 
 

@@ -19,7 +19,7 @@ from tilebrot_gpu.protocol import messages
 from tilebrot_gpu.protocol.messages import Cancel, Done, Failed, Launched, Piece, Ready, Release, Submit
 
 MOST_UNEXPLAINED_DEATHS = 3  # between rounds, that a piece may be present at
-LONGEST_PAUSE = 5.0  # between starts that keep failing
+SHORTEST_PAUSE, LONGEST_PAUSE = 0.1, 5.0  # between starts that keep failing
 
 # A core takes longer to wake than a GPU takes over a tile. So once this many pieces have come one at a time, and
 # cores are evidently to spare, both ends of the channel poll for a moment before they sleep.
@@ -100,7 +100,7 @@ class WorkerSupervisor:
 
     async def supervise(self) -> None:
         """Until it is cancelled."""
-        pause = 0.1
+        pause = SHORTEST_PAUSE
         while True:
             try:
                 await self._run_one_worker()
@@ -116,7 +116,7 @@ class WorkerSupervisor:
                 if self._reports_deaths:
                     log.warning("The worker for %s died or hung, and is being replaced", self.device.key)
                     self._observer.restarted(self.device.key)
-                pause = 0.1
+                pause = SHORTEST_PAUSE
 
     async def _run_one_worker(self) -> None:
         """For one worker's life."""

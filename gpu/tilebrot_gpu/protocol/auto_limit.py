@@ -4,13 +4,15 @@ from collections.abc import Sequence
 
 from tilebrot_gpu.formulas.program import Program
 
-FIRST_RUNG = 1024
-CLIMB = 4
+FIRST_RUNG = 1024  # the first limit that is tried
+CLIMB = 4  # each rung is this many times the last
 STEPS_A_SAMPLE = 2**15  # the budget of executed steps, on average
 STEPS_ON_ONE_SAMPLE = 2**24  # and for any one sample, since a few stragglers cannot fill a device
 FIRST_REACH = 2**16  # of the first reference orbit that is asked for
 LONG_ORBIT = 2**22
 ORBIT_STEPS_A_HALVING = 2**13
+FEW_UNDECIDED = 1 / 100  # of the samples: too few to be worth an orbit past LONG_ORBIT
+SAMPLES_FOR_EACH_TOLERATED = 10_000
 SCOUTED_RUNG = 2**20  # how far scouts go when the budget has ended a climb
 SCOUTED_RUNG_WITH_FOLDS = 2**16  # there most scouts are in bounded chaos, and take every step
 STEPS_BEFORE_STALL = 4096
@@ -20,7 +22,7 @@ LATE_SHARE = 1 / 400  # of a picture: so much may stay black though it would esc
 
 def tolerated(samples: int) -> int:
     """How many samples may stay undecided."""
-    return samples // 10_000
+    return samples // SAMPLES_FOR_EACH_TOLERATED
 
 
 def exhausted(samples: int, steps: int, longest: int) -> bool:
@@ -39,7 +41,7 @@ def worth_a_longer_orbit(limit: int, undecided: float, depth: int) -> bool:
     """An orbit's steps are slow and cannot be skipped. So a long one is not made for the last hundredth of the samples,
     nor out of all proportion to the depth in halvings, as it would be at a cusp, where no orbit is long enough.
     """
-    return limit < LONG_ORBIT or (undecided > 0.01 and limit < depth * ORBIT_STEPS_A_HALVING)
+    return limit < LONG_ORBIT or (undecided > FEW_UNDECIDED and limit < depth * ORBIT_STEPS_A_HALVING)
 
 
 def scouting_limit(program: Program, ceiling: int) -> int:

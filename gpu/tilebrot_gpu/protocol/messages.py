@@ -16,6 +16,7 @@ from tilebrot_gpu.protocol.variant import Variant
 SOLE_PIECE = struct.Struct("<q")
 NO_PIECE, SEVERAL_PIECES = 0, -1
 BANDS_START = 4096
+PULSE_SECONDS = 1.0  # a sound child process reports at least this often
 MOST_MATRICES = 32  # in one piece
 LENGTH = struct.Struct("<I")
 READ_BYTES = 2**16  # at a time: the allocator maps and unmaps a much larger buffer for every read

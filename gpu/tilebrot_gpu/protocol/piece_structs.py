@@ -20,6 +20,7 @@ assert not any(part.size % 8 for part in (GRID, PAINT, FRAME, SLICE, TALLY))
 _CHANNELS_OFFSET = len(NOTHING_TO_ITERATE) + FRAME.offset_of("channels")
 DEFAULT_MAPPING, PERIOD, CURVE = range(3)
 MOST_CYCLES_AN_ITERATION = 10**6
+CPU_BLOCK = 64, 32  # columns and rows: a CPU's direct loop takes samples, and keeps their states, in whole blocks
 NO_COLORING = Coloring(palette=b"")
 
 

@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 import pyopencl as cl
 
-TRIAL_SECONDS = 0.004
+TRIAL_SECONDS = 0.004  # a nap between two copies, which a sound clock must notice
 
 Range = tuple[int, ...]
 Duration = Callable[[], float]  # to be asked once the queue has finished

@@ -24,6 +24,9 @@ from tilebrot_gpu.worker.perturbed_loop import PerturbedLoop
 # Pairs cost about 13 float operations for each double one. Cards have doubles at 1/2 to 1/16, or 1/32 and worse.
 SLOW_DOUBLES = 22
 LONGEST_SPIN, LONGEST_NAP = 300e-6, 1e-3
+NAP_SHARE = 1 / 16  # of the time waited so far
+CPU_LANES, GPU_LANES = 32, 256  # the samples that keep one compute unit busy
+LEAST_CLOCK_MHZ = 1000  # for a first guess at a kernel's rate, whatever the driver reports
 
 
 @dataclass(slots=True, eq=False)
@@ -47,7 +50,7 @@ class Engine:
         pairs = self._prefers_pairs() if options.arithmetic == "auto" else options.arithmetic == "pairs"
         cpu = device.vectorized
         self.hardware = Hardware(max(self.handle.native_vector_width_float // 2, 2) if cpu else 0, pairs)
-        self.lanes = device.compute_units * (32 if cpu else 256)  # fewer samples than this leave it partly idle
+        self.lanes = device.compute_units * (CPU_LANES if cpu else GPU_LANES)
 
     def build(self, file: Path, **macros: int | str) -> cl.Program:
         return self._source(file, **macros).build()
@@ -60,7 +63,8 @@ class Engine:
         loop, sources = self._loop_for(variant)
         program, *loop.helpers = (source.build(apart) for source in sources)
         steps_a_cycle = self.hardware.vector_width / 2 or 4
-        rate = self.device.compute_units * max(self.device.clock_mhz, 1000) * 1e6 * steps_a_cycle / loop.cost
+        cycles_a_second = self.device.compute_units * max(self.device.clock_mhz, LEAST_CLOCK_MHZ) * 1e6
+        rate = cycles_a_second * steps_a_cycle / loop.cost
         return LoopKernel(loop, cl.Kernel(program, "iterate"), rate)
 
     def _loop_for(self, variant: Variant) -> tuple[Loop, list[compiler.Source]]:
@@ -86,7 +90,7 @@ class Engine:
             while event.command_execution_status > cl.command_execution_status.COMPLETE:
                 waited = time.perf_counter() - start
                 if not eager or waited > LONGEST_SPIN:
-                    time.sleep(min(waited / 16, LONGEST_NAP))
+                    time.sleep(min(waited * NAP_SHARE, LONGEST_NAP))
         event.wait()  # raises if the launch failed
 
     def _prefers_pairs(self) -> bool:

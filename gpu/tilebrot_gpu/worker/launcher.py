@@ -26,6 +26,7 @@ class Launcher:
     def __init__(self, engine: Engine, buffers: Buffers) -> None:
         self._engine, self._buffers = engine, buffers
         device = engine.device
+        # The work-items, across and down, that share each piece's rows in `shade` and `pack`.
         self._sweep = (1, 4 * device.compute_units) if device.vectorized else (256, 64)
         self._sweep_group = 1 if device.vectorized else device.local_size[0] * device.local_size[1], 1, 1
         self._deflate_group, program = _output_program(engine)

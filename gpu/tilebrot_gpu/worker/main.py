@@ -18,13 +18,13 @@ from tilebrot_gpu.worker.buffers import Buffers
 from tilebrot_gpu.worker.engine import Engine, LoopKernel
 from tilebrot_gpu.worker.kernel_store import KernelStore, Waiting
 from tilebrot_gpu.worker.launcher import Launcher
-from tilebrot_gpu.worker.pools import PULSE_SECONDS, Pools
+from tilebrot_gpu.worker.pools import Pools
 from tilebrot_gpu.worker.prefetcher import Prefetcher
 from tilebrot_gpu.worker.scheduler import Scheduler
 from tilebrot_gpu.worker.task import Task
 
 POLL_SECONDS = 0.01  # while a thread compiles or uploads
-LINGER_SECONDS = 0.0015  # awake after an eager piece
+LINGER_SECONDS = 0.0015  # it polls this long after an eager piece, since the next is likely on its way
 
 
 class Worker:
@@ -50,7 +50,7 @@ class Worker:
         while True:
             compiling = self._kernels.building
             self._pools.send(compiling)
-            sleep = POLL_SECONDS if compiling or self._prefetcher.waiting else PULSE_SECONDS
+            sleep = POLL_SECONDS if compiling or self._prefetcher.waiting else messages.PULSE_SECONDS
             self._listen(0 if busy or time.monotonic() < awake_until else sleep)
             for waiting, built in self._kernels.finished():
                 if isinstance(built, DeviceError):

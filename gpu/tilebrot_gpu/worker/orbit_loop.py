@@ -71,6 +71,7 @@ class OrbitLoop(Loop):
             "FARTHEST": FARTHEST_PIXELS.bit_length(),
             "STATE_BYTES": self.state_bytes,
         }
+        # Rough guesses, against the direct loop, for the first launch alone.
         self.cost = (1 + variant.program.multiplications) * (1 + variant.derivative) * (1 + 3 * hardware.pairs)
         self.cost *= 10 if hardware.vector_width else 5
         self._pairs = hardware.pairs
@@ -125,7 +126,7 @@ def nucleus_of(reference: Reference, formula: Formula) -> float:
 
 
 def _in_pairs(records: NDArray[np.void]) -> NDArray[np.void]:
-    """The records' doubles come before all other fields."""
+    """With each double split into two floats that add up to it. The doubles must come before all other fields."""
     fields = (records[0][name] for name in records.dtype.names or ())
     if not (count := sum(field.nbytes for field in fields if field.itemsize >= 8) // 8):
         return records

@@ -30,12 +30,12 @@ from tilebrot_gpu.version import renderer_version
 from tilebrot_gpu.worker import compiler
 
 MOST_THREADS = 16
-PULSE_SECONDS = 1.0
 REPORT_SECONDS = 0.05
 STUCK_SECONDS = 30  # after a turn this long the pulse stops, and the pool replaces the process
 CROWD = 8  # while more work than this is ready, the first turns of each are short
 SHORT_TURNS = (1 / 8, 1 / 4, 1 / 2)
-FIRST_PAUSE, LONGEST_PAUSE = 0.001, 0.25  # of work that waits for another's
+FIRST_PAUSE, PAUSE_GROWTH, LONGEST_PAUSE = 0.001, 1.25, 0.25  # of work that waits for another's
+LARGEST_HEAP_BLOCK = 2**25 - 2**16  # bytes: just under the highest that glibc lets its threshold for mmap rise to
 
 
 @dataclass(slots=True, eq=False)
@@ -67,11 +67,11 @@ class OrbitWorker:
         while True:
             now = time.monotonic()
             if now >= pulse_due:
-                pulse_due = now + PULSE_SECONDS
+                pulse_due = now + messages.PULSE_SECONDS
                 if now - min(list(self._turns_since.values()), default=now) < STUCK_SECONDS:
                     self._send(Pulse())
             if select.select([self._channel], [], [], pulse_due - now)[0]:
-                if not (data := self._channel.recv(2**18)):
+                if not (data := self._channel.recv(messages.READ_BYTES)):
                     return
                 received += data
                 for order in messages.unframe(received):
@@ -90,9 +90,9 @@ class OrbitWorker:
             self._send(Failed(0, DeviceError(str(error))))
             self._channel.shutdown(socket.SHUT_RDWR)
             return
-        renderer_version()
+        renderer_version()  # which is cached, so that the first orbit need not wait for it
         # Once glibc has freed a block this large, it reuses smaller ones rather than mapping fresh pages for each.
-        np.empty(2**25 - 2**16, np.uint8)
+        np.empty(LARGEST_HEAP_BLOCK, np.uint8)
         for _ in range(min(max((os.cpu_count() or 1) // options.processes, 2), MOST_THREADS)):
             threading.Thread(target=self._take_turns, daemon=True).start()
 
@@ -133,7 +133,7 @@ class OrbitWorker:
             with self._lock:
                 if job and isinstance(progress, Waiting):
                     heapq.heappush(self._paused, (time.monotonic() + job.pause, job.number, job))
-                    job.pause = min(job.pause * 1.25, LONGEST_PAUSE)
+                    job.pause = min(job.pause * PAUSE_GROWTH, LONGEST_PAUSE)
                 elif job and progress is not None:
                     job.turns, job.pause = job.turns + 1, FIRST_PAUSE
                     self._make_ready(job)

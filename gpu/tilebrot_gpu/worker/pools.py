@@ -11,8 +11,6 @@ from tilebrot_gpu.protocol import messages
 from tilebrot_gpu.protocol.door import Door
 from tilebrot_gpu.protocol.messages import Cancel, Done, Failed, Launched, Order, Pulse, Ready, Release, Report, Submit
 
-PULSE_SECONDS = 1.0
-
 
 class _Pool:
     def __init__(self, channel: socket.socket) -> None:
@@ -60,7 +58,7 @@ class Pools:
     def send(self, compiling: bool) -> None:
         """All that has been reported, and a pulse for the keeper if one is due."""
         now = time.monotonic()
-        if compiling != self._compiling or now - self._last_pulse >= PULSE_SECONDS:
+        if compiling != self._compiling or now - self._last_pulse >= messages.PULSE_SECONDS:
             self._last_pulse, self._compiling = now, compiling
             self._keeper.reports.append(Pulse(compiling))
         for pool in self._pools.values():

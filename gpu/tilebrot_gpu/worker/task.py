@@ -12,7 +12,8 @@ from tilebrot_gpu.worker.engine import LoopKernel
 from tilebrot_gpu.worker.ranges import global_size
 
 VECTOR_SAMPLES = 32  # one running sample can keep a warp, or a CPU's vectors, as busy as this many
-ALL = 2**32 - 1
+ALL = 2**32 - 1  # as a number of unfinished samples to tolerate
+WORD_BYTES = 8  # the unit in which kernels count places in memory
 OUTCOME_BYTES = 8  # and a slope takes as many
 EMPTY_TALLY = bytes(piece_structs.TALLY.size)
 # Keeping an outcome takes a small part of this, and a screenful of cheaper ones is iterated in a tenth of a second.
@@ -88,13 +89,13 @@ class Task:
         return rows
 
     def _slice(self, place: int, band: int, palette: int) -> bytes:
-        """And an empty tally."""
+        """The end of a row of the table: its Slice, and a Tally of zeros."""
         layout = self.layout
         launch = piece_structs.SLICE.pack(
-            outcomes=(place + layout.outcomes) // 8,
-            slopes=(place + layout.slopes) // 8,
-            states=(place + layout.states) // 8,
-            elements=(place + layout.elements) // 8,
+            outcomes=(place + layout.outcomes) // WORD_BYTES,
+            slopes=(place + layout.slopes) // WORD_BYTES,
+            states=(place + layout.states) // WORD_BYTES,
+            elements=(place + layout.elements) // WORD_BYTES,
             band=band,
             palette=palette,
             limit=self.limit,

@@ -17,6 +17,7 @@ from tilebrot_service.formats.labels import Label
 from tilebrot_service.schemas.base import printable
 
 _LARGE = 2**22  # bytes: from here NumPy asks for huge pages
+_MOST_AXES = 30
 _LONGEST_HEADER = 10_012  # NumPy reads no more than this either
 
 
@@ -63,8 +64,10 @@ def view_npy(body: memoryview) -> NDArray[Any]:
         raise RefusedError("body", f"is not an npy file as numpy.save writes it: {printable(error, 100)}") from None
     if dtype.kind not in "biufc":
         raise RefusedError("body", f"holds {printable(dtype)}; save booleans, integers, floats or complex numbers")
-    if not 2 <= len(shape) <= 30 or min(shape) < 1:
-        raise RefusedError("body", f"has the shape {printable(shape)}; it needs from 2 to 30 axes, none of them empty")
+    if not 2 <= len(shape) <= _MOST_AXES or min(shape) < 1:
+        raise RefusedError(
+            "body", f"has the shape {printable(shape)}; it needs from 2 to {_MOST_AXES} axes, none of them empty"
+        )
     if (present := len(body) - file.tell()) < math.prod(shape) * dtype.itemsize:
         raise RefusedError("body", f"is cut short: {present} bytes cannot hold {printable(shape)} of {dtype.name}")
     return np.ndarray(tuple(map(int, shape)), dtype, body, file.tell(), order="F" if fortran else "C")

@@ -15,6 +15,7 @@ from tilebrot_service.schemas.base import Reading, printable
 # A few bytes such as 1e-19999 stand for thousands of digits, so the size of a body does not bound a batch's digits.
 MOST_DIGITS_IN_A_REQUEST = 20_000_000
 
+_LONG_INTEGER = 30  # digits. `int` refuses thousands, and only a coordinate has use for this many
 _DECIMAL = re.compile(r"[+-]?(?:\d+(?:[.,]\d*)?|[.,]\d+)(?:[eE][ +-]?\d+)?", re.ASCII)  # a query turns + into a space
 _PLAIN = re.compile(r"-?\d{1,9}(?:\.\d{1,40})?", re.ASCII)
 _THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}(?:,\d{3})+", re.ASCII)
@@ -66,9 +67,13 @@ def parse_flag(value: object) -> object:
 def parse_json(body: bytes | bytearray | str) -> Any:
     """JSON whose numbers keep every digit: those that `int` does not cover become `Decimal`."""
     try:
-        return json.loads(body, parse_float=Decimal, parse_int=lambda text: (int if len(text) < 30 else Decimal)(text))
+        return json.loads(body, parse_float=Decimal, parse_int=_json_integer)
     except InvalidOperation:
         raise ValueError("has a number whose exponent is far too large") from None
+
+
+def _json_integer(text: str) -> int | Decimal:
+    return int(text) if len(text) < _LONG_INTEGER else Decimal(text)
 
 
 def _short_decimal(value: object, reading: Reading) -> Decimal:

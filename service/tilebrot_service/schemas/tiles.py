@@ -23,6 +23,7 @@ EXTENSIONS: dict[str, Format] = {
     "npy": "npy",
 }
 
+_SHORT_INDEX = 100  # digits, up to which `int` is the quicker
 _INDEX = re.compile(r"[+-]?[0-9]+")
 
 
@@ -60,7 +61,7 @@ class TileQuery(Hints, BorderQuery, RowFields, RenderFields):
 
 def parse_index(text: str, field: str) -> int:
     """An integer of any size: `int` itself stops at 4,300 digits."""
-    if len(text) < 100 and text.isascii() and text.isdigit():
+    if len(text) < _SHORT_INDEX and text.isascii() and text.isdigit():
         return int(text)
     if not _INDEX.fullmatch(text):
         raise RefusedError(field, f"must be an integer, not '{printable(text)}'")

@@ -8,6 +8,7 @@ from tilebrot_service.locations.frame import Frame
 from tilebrot_service.locations.place import number
 from tilebrot_service.text_files import Fields
 
+_LEAST_ASPECT = 0.001  # of a window's height to its width; a lower one counts as none given
 _SCREEN = (1024, 768)
 _SCREEN_ASPECT = _SCREEN[1] / _SCREEN[0]
 _MOST_NUMBERS = 16  # in one setting
@@ -41,7 +42,7 @@ def _window(value: str) -> tuple[int, int]:
     aspect, columns, rows = (min(float(number(part or 0)), _LONGEST_WINDOW) for part in (parts[1], parts[3], parts[4]))
     if min(columns, rows) >= 1:
         return int(columns), int(rows)
-    return (max(round(_SCREEN[1] / aspect), 1), _SCREEN[1]) if aspect > 0.001 else _SCREEN
+    return (max(round(_SCREEN[1] / aspect), 1), _SCREEN[1]) if aspect > _LEAST_ASPECT else _SCREEN
 
 
 def _from_center(value: str, aspect: float) -> Frame:
