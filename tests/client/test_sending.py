@@ -1,6 +1,5 @@
 import io
 import threading
-import time
 import zlib
 
 import numpy as np
@@ -56,11 +55,12 @@ def test_passing_failures_are_retried(relay, whole):
     assert np.array_equal(fetch(relay.url), whole)
 
 
-def test_a_wait_that_is_asked_for_is_kept(relay, whole):
-    times = []
-    relay.fault = lambda number, body: times.append(time.monotonic()) or (not number and (429, {}, {"Retry-After": 1}))
-    assert np.array_equal(fetch(relay.url), whole)
-    assert times[1] - times[0] >= 1
+def test_a_wait_that_is_asked_for_is_kept(relay, whole, monkeypatch):
+    sender, waits = Sender(relay.url, None, 2, 3), []
+    monkeypatch.setattr(sender._closed, "wait", waits.append)
+    relay.fault = lambda number, body: not number and (429, {}, {"Retry-After": 600})
+    assert np.array_equal(Renderer(sender).pixels(REQUEST, Window.of(REQUEST), 3), whole)
+    assert len(waits) == 1 and waits[0] >= 600
 
 
 def test_a_growing_orbit_is_waited_for_past_the_retries(relay, whole):

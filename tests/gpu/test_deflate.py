@@ -7,18 +7,16 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from tests.support.devices import BOTH_SHAPES
 from tests.support.pool import renderer_on
-from tilebrot_gpu.devices.discovery import discover
 from tilebrot_gpu.job import Border
 from tilebrot_gpu.protocol import piece_structs, streams
 from tilebrot_gpu.protocol.messages import Piece
 
-BEST = discover()[0]
-DEVICES = [BEST, BEST._replace(type="gpu", key="as-gpu")] if BEST.type == "cpu" else [BEST]
 SUB, UP = 1, 2
 
 
-@pytest.fixture(scope="module", params=DEVICES, ids=lambda device: device.key)
+@pytest.fixture(scope="module", params=BOTH_SHAPES, ids=lambda device: device.key)
 def deflate(request, cache_dir):
     async def on_device(pixels, channels, scanlines):
         rows, columns, _ = pixels.shape

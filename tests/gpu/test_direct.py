@@ -4,27 +4,20 @@ import numpy as np
 import pytest
 from gmpy2 import mpq
 
+from tests.support.devices import AS_GPU, DEVICES
 from tests.support.oracles import Grid, shallow_truth, steady_count
-from tests.support.pool import job_of, renderer_on
-from tilebrot_gpu.devices.discovery import discover
+from tests.support.pool import job_of, renderer_fixture
 from tilebrot_gpu.formulas.program import plain_power
 from tilebrot_gpu.job import Auto, Formula
 from tilebrot_gpu.protocol import auto_limit
 
-DEVICES = discover()
-# A CPU also runs the kernels as a GPU would, one sample to a work-item, so that CI covers that shape.
-AS_GPU = DEVICES[0]._replace(type="gpu", key="as-gpu")
 SETUPS = [(device, arithmetic) for device in [*DEVICES, AS_GPU] for arithmetic in ("doubles", "pairs")]
 SETUPS = [(device, arithmetic) for device, arithmetic in SETUPS if device.doubles or arithmetic == "pairs"]
 WHOLE = {"re": "-0.6", "im": "0.1", "span": "2.7"}
 SEAHORSES = {"re": "-0.7453", "im": "0.1127", "span": "0.006", "rotation": 30, "mirror": True}
 
 
-@pytest.fixture(scope="module", params=SETUPS, ids=lambda setup: f"{setup[0].key}-{setup[1]}")
-def renderer(request, cache_dir):
-    device, arithmetic = request.param
-    with renderer_on(device, cache_dir, arithmetic=arithmetic) as renderer:
-        yield renderer
+renderer = renderer_fixture(SETUPS)
 
 
 def assert_true_to_numpy(renderer, region, limit, radius=256.0, power=2, julia=None, values=("count", "smooth")):

@@ -5,24 +5,18 @@ import random
 import numpy as np
 import pytest
 
+from tests.support.devices import AS_GPU, DEVICES
 from tests.support.folds import Fractal, random_words
-from tests.support.pool import job_of, renderer_on
-from tilebrot_gpu.devices.discovery import discover
+from tests.support.pool import job_of, renderer_fixture
 from tilebrot_gpu.job import Auto
 
-DEVICES = discover()
-AS_GPU = DEVICES[0]._replace(type="gpu", key="as-gpu")  # one sample to a work-item, so that CI covers that shape
 SETUPS = [(device, "auto") for device in DEVICES] + [(AS_GPU, "pairs")]
 SHIP = "absx absy sqr"
 EVERY_WORD = "absy negx sqr absx rot{25},store absx absy negy mul sqr,sqr mul"
 WHOLE = {"re": "-0.3", "im": "0.1", "span": "3.1"}
 
 
-@pytest.fixture(scope="module", params=SETUPS, ids=lambda setup: f"{setup[0].key}-{setup[1]}")
-def renderer(request, cache_dir):
-    device, arithmetic = request.param
-    with renderer_on(device, cache_dir, arithmetic=arithmetic) as renderer:
-        yield renderer
+renderer = renderer_fixture(SETUPS)
 
 
 def around(point, depth, **orientation):

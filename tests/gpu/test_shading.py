@@ -7,20 +7,19 @@ import numpy as np
 import pytest
 
 from tests.support import colors
+from tests.support.devices import BOTH_SHAPES
 from tests.support.pool import job_of, renderer_on
-from tilebrot_gpu.devices.discovery import discover
 from tilebrot_gpu.host.bands import cuts_of
 from tilebrot_gpu.host.outcome_keys import outcomes_key
 from tilebrot_gpu.job import MAX_ITERATIONS, Coloring
 from tilebrot_gpu.outcomes import OutcomeStore
 
-BEST = discover()[0]
 PALETTE = "000000,ff8000"
 TOP = MAX_ITERATIONS - 100
 CURVE = (3.0, 2.0**24 + 0.5, 2.0**24 + 1, 1e9, TOP - 20.25, TOP - 20.125, TOP - 3.0, TOP + 0.75)
 
 
-@pytest.fixture(scope="module", params=[BEST, BEST._replace(type="gpu", key="as-gpu")], ids=lambda device: device.key)
+@pytest.fixture(scope="module", params=BOTH_SHAPES, ids=lambda device: device.key)
 def shade(request, cache_dir):
     store = OutcomeStore(2**20)
 

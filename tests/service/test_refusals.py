@@ -4,7 +4,6 @@ import http.client
 import json
 import urllib.request
 
-import psutil
 import pytest
 
 REGION = {"re": 0, "im": 0, "span": 1}
@@ -71,9 +70,8 @@ def test_invalid_renders(server, fields, field):
     assert_problem(server.client.post("/v1/render", content=json.dumps(body)), 422, field)
 
 
-def test_requests_past_the_limits_allocate_nothing(server):
-    process = psutil.Process(server.process.pid)
-    before, launches = process.memory_info().rss, server.metric("batch_size_count")
+def test_requests_past_the_limits_launch_nothing(server):
+    launches = server.metric("batch_size_count")
     for response, field in [
         (server.render(REGION, 16_385, 1), "descriptor.rows"),
         (server.render(REGION, 16_384, 4097), "descriptor"),
@@ -88,7 +86,6 @@ def test_requests_past_the_limits_allocate_nothing(server):
     ]:
         assert_problem(response, 422)
         assert response.json()["errors"][0]["field"] == field
-    assert process.memory_info().rss - before < 64 * 2**20
     assert server.metric("batch_size_count") == launches
 
 

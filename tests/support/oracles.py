@@ -8,6 +8,8 @@ from typing import NamedTuple
 import numpy as np
 from gmpy2 import mpq, mpz
 
+from tests.support.orbits import integer_orbit
+
 MOVES = (1, -1, 1j, -1j, 0.7 + 0.7j, -0.7 - 0.7j)  # in hundredths of a pixel
 
 
@@ -96,15 +98,10 @@ def shallow_truth(region, rows, columns, limit, radius=256.0, power=2, julia=Non
 
 def exact_count(re, im, limit, bits, radius=256, power=2, julia=None):
     """One point's count, in fixed-point integers of so many bits. `julia` is a pair of rationals."""
-    x, y, a, b = (mpz(mpq(part) * 2**bits) for part in (re, im, *(julia or (re, im))))
     bound = mpz(mpq(radius) ** 2 * 4**bits)
-    for count in range(limit):
+    for count, (x, y) in zip(range(limit), integer_orbit((re, im), julia or (re, im), power, bits), strict=False):
         if x * x + y * y >= bound:
             return count
-        u, v = x, y
-        for _ in range(power - 1):
-            u, v = (u * x - v * y) >> bits, (u * y + v * x) >> bits
-        x, y = u + a, v + b
     return limit
 
 

@@ -5,6 +5,7 @@ import contextlib
 import math
 
 import numpy as np
+import pytest
 from gmpy2 import mpq
 
 from tests.support.oracles import Grid
@@ -67,3 +68,15 @@ def renderer_on(device, cache_dir, others=(), **options):
             yield Renderer(pool, runner)
         finally:
             runner.run(pool.close())
+
+
+def renderer_fixture(setups):
+    """A module's fixture, with a renderer for each pair of a device and an arithmetic."""
+
+    @pytest.fixture(scope="module", params=setups, ids=lambda setup: f"{setup[0].key}-{setup[1]}")
+    def renderer(request, cache_dir):
+        device, arithmetic = request.param
+        with renderer_on(device, cache_dir, arithmetic=arithmetic) as renderer:
+            yield renderer
+
+    return renderer

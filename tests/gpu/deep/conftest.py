@@ -1,11 +1,9 @@
 import pytest
 
+from tests.support.devices import AS_GPU, DEVICES
 from tests.support.orbit_device import use_for_orbits
 from tests.support.pool import renderer_on
-from tilebrot_gpu.devices.discovery import discover
 
-DEVICES = discover()
-AS_GPU = DEVICES[0]._replace(type="gpu", key="as-gpu")  # with work-items and groups as there, so that CI covers them
 NO_DOUBLES = AS_GPU._replace(doubles=False)
 SETUPS = [(device, "doubles") for device in DEVICES if device.doubles] + [(AS_GPU, "doubles"), (NO_DOUBLES, "pairs")]
 SETUPS += [(device, "pairs") for device in DEVICES if device.type == "gpu"]
@@ -16,9 +14,7 @@ IN_PROCESS = [device for device in DEVICES if device.library == DEVICES[0].libra
 def renderer(request, cache_dir, tmp_path_factory):
     """It shares compiled kernels with the other tests, but makes its own orbits."""
     device, arithmetic = request.param
-    folder = tmp_path_factory.mktemp("cache")
-    (cache_dir / "kernels").mkdir(exist_ok=True)
-    (folder / "kernels").symlink_to(cache_dir / "kernels")
+    folder = with_kernels_of(cache_dir, tmp_path_factory.mktemp("cache"))
     with renderer_on(device, folder, arithmetic=arithmetic) as renderer:
         yield renderer
 
@@ -33,6 +29,10 @@ def orbit_device(request, cache_dir):
 @pytest.fixture
 def own_cache(cache_dir, tmp_path):
     """A cache folder with the other tests' compiled kernels, and no orbits."""
+    return with_kernels_of(cache_dir, tmp_path)
+
+
+def with_kernels_of(cache_dir, folder):
     (cache_dir / "kernels").mkdir(exist_ok=True)
-    (tmp_path / "kernels").symlink_to(cache_dir / "kernels")
-    return tmp_path
+    (folder / "kernels").symlink_to(cache_dir / "kernels")
+    return folder

@@ -12,11 +12,11 @@ import psutil
 import pytest
 from gmpy2 import mpq
 
+from tests.support.devices import DEVICES
 from tests.support.server import PATIENCE, wait_until
 from tilebrot_gpu.deep.folder import KEPT_ORBITS, MOST_ORBITS
 from tilebrot_gpu.deep.references import References
 from tilebrot_gpu.deep.stored import LostReferenceError
-from tilebrot_gpu.devices.discovery import discover
 from tilebrot_gpu.errors import RefusedError
 from tilebrot_gpu.formulas.program import plain_power
 from tilebrot_gpu.formulas.text import read_formula
@@ -25,7 +25,6 @@ from tilebrot_gpu.job import MAX_ITERATIONS, Formula
 from tilebrot_gpu.options import Observer, Options
 from tilebrot_gpu.view import View
 
-DEVICES = discover()
 pytestmark = pytest.mark.anyio
 
 

@@ -90,7 +90,6 @@ def assert_comes_to_show(page, pyramid, x, y, side):
     expected = pyramid.expected(x, y, side, side, WINDOW, WINDOW)
 
     def screenshot():
-        page.wait_for_timeout(200)
         return np.asarray(Image.open(io.BytesIO(page.screenshot(style=".leaflet-control { display: none }"))))
 
     wait_until(lambda: likeness(screenshot(), expected) > 0.995)
