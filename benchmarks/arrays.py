@@ -8,14 +8,13 @@ import contextlib
 import tempfile
 import threading
 import time
-from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
 import psutil
 
 from benchmarks import harness
-from benchmarks.harness import print_table
+from benchmarks.harness import least_seconds, print_table
 from tilebrot import Client
 from tilebrot.sender import Sender
 
@@ -23,15 +22,6 @@ WHOLE_SET = {"re": -0.7, "im": 0, "span": 3}
 LIMIT = 200
 LARGEST_REQUEST = 8192
 JULIA_SETS, JULIA_SIDE, JULIA_LIMIT = 2000, 64, 255
-
-
-def seconds_for(work: Callable[[], object], repeats: int = 1) -> float:
-    times = []
-    for _ in range(repeats):
-        started = time.perf_counter()
-        work()
-        times.append(time.perf_counter() - started)
-    return min(times)
 
 
 class OwnMemory(threading.Thread):
@@ -51,11 +41,11 @@ def measure_map(client: Client, url: str, side: int) -> None:
     request = {"region": WHOLE_SET, "descriptor": size, "value": "count", "maxIterations": LIMIT}
     client.render(request, 8, 8)
     with contextlib.closing(Sender(url)) as sender:
-        one = seconds_for(lambda: sender.send("/v1/render", request), 2)
+        one = least_seconds(lambda: sender.send("/v1/render", request), 2)
     (memory := OwnMemory(daemon=True)).start()
     with tempfile.TemporaryDirectory() as folder:
         out = np.lib.format.open_memmap(Path(folder, "counts.npy"), "w+", np.int32, (side, side))
-        mapped = seconds_for(lambda: client.render(request, side, side, out=out, progress=False))
+        mapped = least_seconds(lambda: client.render(request, side, side, out=out, progress=False))
     memory.watching = False
     floor, rate = LARGEST_REQUEST**2 / one / 1e6, side**2 / mapped / 1e6
     print_table(
@@ -77,8 +67,8 @@ def measure_data_set(client: Client) -> None:
 
     iterations = render(square, *constants.T).sum(axis=(1, 2))
     typical = constants[np.argmin(abs(iterations - iterations.mean()))]
-    many = seconds_for(lambda: render(square, *constants.T), 3)
-    one = seconds_for(lambda: render([square] * JULIA_SETS, *typical), 3)
+    many = least_seconds(lambda: render(square, *constants.T), 3)
+    one = least_seconds(lambda: render([square] * JULIA_SETS, *typical), 3)
     print_table(
         (f"{JULIA_SETS:,} Julia sets of {JULIA_SIDE} squared", "Seconds", "Times as long"),
         [("One constant", f"{one:.2f}", 1), ("A constant for each", f"{many:.2f}", f"{many / one:.2f}")],

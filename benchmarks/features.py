@@ -13,18 +13,18 @@ import random
 import socket
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
 from PIL import Image
 
-from benchmarks.harness import print_table, tilebrot
+from benchmarks.harness import Timings, least_seconds, print_table, tilebrot
 from benchmarks.tile_walk import dive
 
 SIDES = 512, 1616
 LIMIT = 2000
-Timings = Iterator[tuple[str, str, float, float]]  # the feature, what its floor is, and the seconds of both
 
 
 class Client:
@@ -36,12 +36,7 @@ class Client:
         self._tries = tries
 
     def least(self, action: Callable[[], object]) -> float:
-        def once() -> float:
-            start = time.perf_counter()
-            action()
-            return time.perf_counter() - start
-
-        return min(once() for _ in range(self._tries))
+        return least_seconds(action, self._tries)
 
     def time(self, target: str, body: bytes | None = None, content_type: str = "application/json") -> float:
         """Leaves the answer in `content`, and its time on the device in `kernel_seconds`."""
@@ -161,7 +156,7 @@ def uploads(client: Client, side: int) -> Timings:
     side *= 3
     matrix = np.random.default_rng(0).integers(2**31, size=(side, side), dtype=np.int32)
     for mode, numpy_mode in ("constant", "constant"), ("replicate", "edge"):
-        floor = client.least(lambda: np.pad(matrix[8:-8, 8:-8], 8, numpy_mode)) + 2 * client.loopback(matrix.nbytes)  # noqa: B023
+        floor = client.least(partial(np.pad, matrix[8:-8, 8:-8], 8, numpy_mode)) + 2 * client.loopback(matrix.nbytes)
         target = f"/v1/borders?rows={side}&columns={side}&dataType=int32&border=8&borderMode={mode}"
         seconds = client.time(target, matrix.tobytes(), "application/octet-stream")
         yield f"`/v1/borders`, `{mode}`, 3 times the side", "`numpy.pad` and the bytes both ways", seconds, floor

@@ -9,8 +9,6 @@ import argparse
 import contextlib
 import io
 import statistics
-import time
-from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
@@ -19,19 +17,11 @@ import numpy as np
 import OpenEXR
 from PIL import Image
 
-from benchmarks.harness import print_table, tilebrot
+from benchmarks.harness import Timings, least_seconds, print_table, tilebrot
 
 REGION = {"re": "-0.75", "im": "0.1", "span": "0.5"}
 KFR = b"Re: -0.75\nIm: 0.1\nZoom: 1E100\nIterations: 9000\nColors: " + b"10,20,30," * 1024
 DEEP_ENTRIES = b"Deep { reset center-mag=1e-19990/1e-19990/1e10000 }\n" * 1200
-
-Timings = Iterator[tuple[str, str, float, float]]  # the work, what its floor is, and the seconds of both
-
-
-def seconds(action: Callable[[], object]) -> float:
-    start = time.perf_counter()
-    action()
-    return time.perf_counter() - start
 
 
 def encoders(client: httpx.Client, side: int) -> Timings:
@@ -42,21 +32,26 @@ def encoders(client: httpx.Client, side: int) -> Timings:
 
     raw, colors = render(value="color", format="npy")
     picture = Image.fromarray(np.load(colors)[..., :3])
-    pillow = seconds(lambda: picture.save(io.BytesIO(), "webp", quality=90, method=1))
+    pillow = least_seconds(lambda: picture.save(io.BytesIO(), "webp", quality=90, method=1))
     yield f"WebP, {side} x {side}", "npy and Pillow", render(format="webp")[0], raw + pillow
 
     raw, _ = render(value="distance")
     exr, file = render(format="exr")
     read = OpenEXR.File(file, separate_channels=True)
-    yield f"EXR, {side} x {side}", "npy `distance` and OpenEXR", exr, raw + seconds(lambda: read.write(io.BytesIO()))
+    yield (
+        f"EXR, {side} x {side}",
+        "npy `distance` and OpenEXR",
+        exr,
+        raw + least_seconds(lambda: read.write(io.BytesIO())),
+    )
 
 
 def uploads(client: httpx.Client) -> Timings:
     def upload(file: bytes) -> float:
-        return seconds(lambda: client.post("/v1/locations", content=file).raise_for_status())
+        return least_seconds(lambda: client.post("/v1/locations", content=file).raise_for_status())
 
     alone = statistics.median(upload(KFR) for _ in range(21))
-    yield "A `.kfr` of 1,024 colours", "`/health`", alone, min(seconds(lambda: client.get("/health")) for _ in range(9))
+    yield "A `.kfr` of 1,024 colours", "`/health`", alone, least_seconds(lambda: client.get("/health"), 9)
     with ThreadPoolExecutor(1) as thread:
         long, waits = thread.submit(upload, DEEP_ENTRIES), []
         while not long.done():

@@ -8,7 +8,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -20,6 +20,8 @@ from tilebrot_service.settings import load_settings
 
 HERE = Path(__file__).parent
 MILLISECONDS = {"us": 1e-3, "ms": 1.0, "s": 1e3, "m": 6e4}
+
+Timings = Iterator[tuple[str, str, float, float]]  # the work, what its floor is, and the seconds of both
 
 
 class Load(NamedTuple):
@@ -115,6 +117,15 @@ def _read_report(report: str) -> Load:
     faults = "".join(re.findall(r"Socket errors:(.*)|$", report) + re.findall(r"3xx responses:(.*)", report))
     rate = float(re.findall(r"Requests/sec:\s*(\S+)", report)[0])
     return Load(rate, latency["50"], latency["99"], sum(map(int, re.findall(r"\d+", faults))))
+
+
+def least_seconds(action: Callable[[], object], tries: int = 1) -> float:
+    def once() -> float:
+        start = time.perf_counter()
+        action()
+        return time.perf_counter() - start
+
+    return min(once() for _ in range(tries))
 
 
 def print_table(heads: Sequence[str], rows: Sequence[Sequence[object]]) -> None:
