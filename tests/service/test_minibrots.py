@@ -46,6 +46,19 @@ def test_the_region_frames_the_minibrot(server):
     assert inside.mean() == pytest.approx(1.5066 / 16, rel=0.25)  # the whole set's share of its square
 
 
+def test_a_folded_copy_keeps_the_orientation_and_looks_like_the_whole_set(server):
+    region = {"re": "-1.62", "im": "-0.02", "span": "3e-2", "rotation": 40, "mirror": True}
+    found = search(server, region, formula="burning-ship").json()
+    assert (found["region"]["rotation"], found["region"]["mirror"]) == (40, True)
+    assert found["region"]["stretch"] > 1
+
+    def inside_share(region, limit):
+        return (server.array(region, 64, 64, formula="burning-ship", maxIterations=limit) == limit).mean()
+
+    whole = inside_share({"re": 0, "im": 0, "span": 4}, 30)
+    assert inside_share(found["region"], 30 * found["period"]) == pytest.approx(whole, rel=0.15)
+
+
 def test_a_descriptor_gives_the_region_its_shape(server):
     region = {"re": "-1.85", "im": "0", "span": "0.1"}
     assert search(server, region).json()["period"] == 5

@@ -15,11 +15,14 @@ from typing import Protocol
 
 from gmpy2 import mpq
 
-from tilebrot_gpu.deep import making, minibrots
+from tilebrot_gpu.deep import making
+from tilebrot_gpu.deep.minibrots import search
+from tilebrot_gpu.deep.minibrots.nuclei import Nucleus
 from tilebrot_gpu.deep.need import Need, Offer
 from tilebrot_gpu.deep.orbit import T, Work
 from tilebrot_gpu.deep.stored import Reference
 from tilebrot_gpu.errors import DeviceError
+from tilebrot_gpu.formulas.program import Program
 from tilebrot_gpu.job import Formula
 from tilebrot_gpu.options import Observer, Options
 from tilebrot_gpu.view import View
@@ -85,11 +88,11 @@ class References:
         return ((orbits - len(missing) if first else 0) + sum(part or 0 for part in parts)) / orbits
 
     async def find_minibrot(
-        self, view: View, rows: int, columns: int, power: int, max_period: int
-    ) -> minibrots.Minibrot | None:
-        """The one of lowest period whose nucleus is in the view. Cancelling stops the search."""
+        self, view: View, rows: int, columns: int, program: Program, max_period: int
+    ) -> Nucleus | None:
+        """A copy of the set whose nucleus is in the view. Cancelling stops the search."""
         area = view.scaled(columns, rows)
-        return await self._process.run(partial(minibrots.find, area, power, max_period))
+        return await self._process.run(partial(search.find, area, program, max_period))
 
     async def _offer(self, need: Need) -> Offer:
         while not (offer := self._recall(need)):

@@ -62,17 +62,17 @@ class Stretch(NamedTuple):
 
     @property
     def size(self) -> Reals:
-        return _logarithms(self.values["z"], np.where(abs(self.values["octave"]) < WIDEST, 0, self.values["octave"]))
+        return logarithms(self.values["z"], np.where(abs(self.values["octave"]) < WIDEST, 0, self.values["octave"]))
 
     @property
     def gain(self) -> Reals:
         """Of the derivative by the first value, which is Z[1] in an orbit of 0."""
-        return _logarithms(self.derivatives["gain"], self.derivatives["gain_exponent"]) / 2
+        return logarithms(self.derivatives["gain"], self.derivatives["gain_exponent"]) / 2
 
     @property
     def slope(self) -> Reals:
         """Of the derivative by the point."""
-        return _logarithms(np.hypot(*self.derivatives["jacobian"][:, 0].T), self.derivatives["jacobian_exponent"])
+        return logarithms(np.hypot(*self.derivatives["jacobian"][:, 0].T), self.derivatives["jacobian_exponent"])
 
 
 @dataclass(slots=True)
@@ -120,11 +120,15 @@ class Tracer:
     @property
     def gain(self) -> float:
         """As in a `Stretch`, at z."""
-        return float(_logarithms(self.derivatives["gain"], self.derivatives["gain_exponent"])[0]) / 2
+        return float(logarithms(self.derivatives["gain"], self.derivatives["gain_exponent"])[0]) / 2
 
-    def advance(self, last: int) -> Stretch:
-        """At least one more value with its derivatives, and none past index `last` or past an ending."""
-        first, room = self.index, max(min(last + 1 - self.index, 256 + self.index // 2, CPU_PRODUCTS), 1)
+    def advance(self, last: int, wanted: int = 0) -> Stretch:
+        """At least one more value with its derivatives, and none past index `last` or past an ending.
+
+        Stretches grow gradually, since the caller may stop anywhere, but for the way to index `wanted`.
+        """
+        first = self.index
+        room = max(min(last + 1 - first, 256 + max(first // 2, wanted - first), CPU_PRODUCTS), 1)
         values, trail = new_values(self.family.program, room), np.empty(room, DERIVATIVES)
         count = self.advance_into(values, trail)
         return Stretch(first, values[:count], trail[:count], self.ending == "escaped")
@@ -235,6 +239,6 @@ def _instructions(program: Program, limb_bits: int) -> Records:
     return records
 
 
-def _logarithms(mantissas: NDArray[Any], exponents: NDArray[Any]) -> Reals:
-    logarithms: Reals = np.log2(np.maximum(np.abs(mantissas), np.finfo(float).tiny)) + exponents
-    return logarithms
+def logarithms(mantissas: NDArray[Any], exponents: NDArray[Any]) -> Reals:
+    sizes: Reals = np.log2(np.maximum(np.abs(mantissas), np.finfo(float).tiny)) + exponents
+    return sizes

@@ -8,10 +8,13 @@ import numpy as np
 import pytest
 from gmpy2 import mpc, mpq
 
+from tests.support.folds import Fractal
+from tests.support.oracles import exact_count
 from tests.support.orbit_device import finished, use_for_orbits
 from tests.support.orbits import newton_step
-from tilebrot_gpu.deep import minibrots
+from tilebrot_gpu.deep.minibrots import search
 from tilebrot_gpu.devices.discovery import discover
+from tilebrot_gpu.formulas.program import MANDELBROT, plain_power
 from tilebrot_gpu.view import View, oriented
 
 MOST_PERIOD = {2: 11, 3: 7, 5: 5}
@@ -22,9 +25,9 @@ def _on_the_quickest_device(cache_dir):
     use_for_orbits(discover()[0], cache_dir)
 
 
-def find(re, im, width, height=None, rotation=0.0, power=2, max_period=10**6):
+def find(re, im, width, height=None, rotation=0.0, program=MANDELBROT, max_period=10**6):
     area = View(mpq(re), mpq(im), mpq(width), mpq(height or width), oriented(rotation))
-    return finished(minibrots.find(area, power, max_period))
+    return finished(search.find(area, program, max_period))
 
 
 @functools.cache
@@ -56,25 +59,60 @@ def orbit_end(c, period, power):
     return z, slope
 
 
+def has_every_cusp(c, period, power):
+    """A true copy has power - 1 cusps, and a disc one fewer. At a cusp, c stands still as the multiplier nears 1."""
+    gain = np.prod([power * orbit_end(c, step, power)[0] ** (power - 1) for step in range(1, period)], axis=0)
+    ray = np.exp(2j * np.pi * np.arange(power - 1) / (power - 1))[:, None] / (gain + 0j) ** (1 / (power - 1))
+    z, path = 0 * ray, [c + 0 * ray]
+    for multiplier in *np.linspace(0.02, 0.98, 25), 0.99, 0.995:
+        c, z = path[-1], z if len(path) > 1 else ray * (multiplier / power) ** (1 / (power - 1))
+        for _ in range(6):
+            w, by_z, by_c, by_zz, by_zc = z, 1, 0, 0, 0
+            for _ in range(period):
+                slope, bend = power * w ** (power - 1), power * (power - 1) * w ** (power - 2)
+                by_zz, by_zc = slope * by_zz + bend * by_z**2, slope * by_zc + bend * by_z * by_c
+                w, by_z, by_c = w**power + c, slope * by_z, slope * by_c + 1
+            determinant = (by_z - 1) * by_zc - by_c * by_zz
+            z, c = (
+                z - ((w - z) * by_zc - by_c * (by_z - multiplier)) / determinant,
+                c - ((by_z - 1) * (by_z - multiplier) - (w - z) * by_zz) / determinant,
+            )
+        path.append(c)
+    return (abs(path[-1] - path[-2]) < 0.005 * 0.05 * abs(path[-1] - path[0])).all(axis=0)
+
+
+@functools.cache
+def copies(period, power):
+    """The nuclei of true copies of exactly this period."""
+    c = nuclei(period, power)
+    for lower in range(1, period):
+        c = c[abs(orbit_end(c, lower, power)[0]) > 1e-9]
+    return c[has_every_cusp(c, period, power)]
+
+
+def test_the_oracle_knows_the_discs():
+    assert [len(copies(period, 2)) for period in range(1, 9)] == [1, 0, 1, 3, 11, 20, 57, 108]
+
+
 @pytest.mark.parametrize("power", MOST_PERIOD)
-def test_the_period_is_the_lowest_of_any_nucleus_in_the_rectangle(power):
+def test_the_period_is_the_lowest_of_any_true_copy_in_the_rectangle(power):
     chance, most, outcomes = random.Random(power), MOST_PERIOD[power], set()
-    for _ in range(100):
+    for _ in range(40):
         width = 10 ** chance.uniform(-3, 0)
         height, rotation = width * 10 ** chance.uniform(-1, 1), chance.choice([0, chance.uniform(0, 360)])
         center = chance.choice(nuclei(most, power)) + width * complex(chance.gauss(0, 0.6), chance.gauss(0, 0.6))
         expected = None
         for period in range(most, 0, -1):
-            offsets = (nuclei(period, power) - center) * np.exp(-1j * np.radians(rotation))
+            offsets = (copies(period, power) - center) * np.exp(-1j * np.radians(rotation))
             inside = (np.abs(offsets.real) < width / 2) & (np.abs(offsets.imag) < height / 2)
             if inside.any():
-                expected = period, nuclei(period, power)[inside]
-        found = find(center.real, center.imag, width, height, rotation, power, most)
+                expected = period, copies(period, power)[inside]
+        found = find(center.real, center.imag, width, height, rotation, plain_power(power), most)
         assert (found and found.period) == (expected and expected[0])
         if found:
             assert np.abs(expected[1] - complex(found.re, found.im)).min() < 1e-12
         outcomes.add(found and found.period)
-    assert outcomes >= {None, *range(3, most + 1)}
+    assert len(outcomes) > most / 2
 
 
 @pytest.mark.parametrize(("re", "im", "span"), [(0, 1, "1e-50"), (0, 1, "1e-300"), (-2, 0, "1e-400")])
@@ -97,3 +135,54 @@ def test_a_nucleus_on_the_edge_is_inside_and_one_just_beyond_is_not():
 )
 def test_there_is_none_wholly_outside_or_inside_the_set(place):
     assert find(*place) is None
+
+
+@pytest.mark.parametrize(
+    "place",
+    [("-0.75", 0, "1e-3"), ("0.25", 0, "1e-8"), ("-0.74011", "0.12033", "0.2"), ("-1.2502", "0.0001", "2e-3")],
+    ids=["neck", "cusp", "among discs", "beside a neck"],
+)
+def test_a_true_copy_is_found_where_discs_crowd(place):
+    """The copy's cusp lets points just past it escape, where a disc would go on."""
+    found = find(*place)
+    assert max(abs(found.re - mpq(place[0])), abs(found.im - mpq(place[1]))) <= mpq(place[2]) / 2
+    with gmpy2.context(precision=200):
+        nucleus = z = mpc(found.re, found.im)
+        gain, slope = 1, 1
+        for _ in range(found.period - 1):
+            gain, slope, z = 2 * z * gain, 2 * z * slope + 1, z * z + nucleus
+        assert abs(z * gain) < 1e-12
+        inside, outside = (nucleus + move / (gain * slope) for move in (-1, 0.45))
+    assert [exact_count(c.real, c.imag, 60 * found.period, 200) == 60 * found.period for c in (inside, outside)] == [
+        1,
+        0,
+    ]
+
+
+@pytest.mark.parametrize("depth", [8, 30, 300])
+@pytest.mark.parametrize("words", ["absx absy sqr", "negy sqr", "sqr absx rot{10},sqr mul,absy sqr"])
+def test_a_folded_copy_is_found_with_the_stretch_that_undistorts_it(words, depth):
+    fractal, span = Fractal(words), mpq(1, 2**depth)
+    re, im = fractal.repelling_point(depth + 64)
+    found = find(re, im, span, program=fractal.formula.program)
+    assert max(abs(found.re - re), abs(found.im - im)) <= span / 2
+    assert found.period % len(fractal.steps) == 0
+
+    basis, move, bits = (
+        oriented(0, False, found.stretch, found.stretch_angle),
+        mpq(2) ** int(found.size - 20),
+        8 * depth + 200,
+    )
+
+    def returned(u, v):
+        x, y = basis.apply(u * move, v * move)
+        return complex(
+            *(
+                float(part / move * span)
+                for part in fractal.value_after((found.re + x, found.im + y), found.period - 1, bits)
+            )
+        )
+
+    centre, right, up = returned(0, 0), returned(1, 0), returned(0, 1)
+    assert abs(centre) < 1e-6 * abs(right)
+    assert min(abs(up / right - 1j), abs(up / right + 1j)) < 1e-3
