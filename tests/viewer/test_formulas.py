@@ -101,3 +101,16 @@ def test_undistort_takes_a_wrong_stretch_out_of_a_copy_of_the_ship(calm, server)
     with calm.moving():
         calm.page.keyboard.press("u")
     assert distortion(calm.link, {}) < 1.5
+
+
+def test_the_minibrot_button_brings_the_stretch_of_its_copy(calm, server):
+    place = {"formula": "burning-ship", "re": "0.9209572669", "im": "-1.2605756686", "span": "1e-7", "rotation": 10}
+    calm.hold("tiles/**")
+    calm.open(server.url, **place, mirror="true", maxIterations=500)
+    with calm.page.expect_response("**/v1/minibrots") as answer:
+        calm.press("Find a minibrot")
+    found = answer.value.json()["region"]
+    calm.until(lambda: "stretch" in calm.link)
+    assert all(float(calm.link[name]) == float(found[name]) for name in found.keys() - {"mirror"})
+    assert (calm.link["mirror"], calm.link["formula"]) == ("true", "burning-ship")
+    assert 1.25 < float(calm.link["stretch"]) < 2
