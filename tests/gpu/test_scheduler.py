@@ -7,7 +7,7 @@ from types import SimpleNamespace
 import pytest
 
 from tilebrot_gpu.worker.allocator import Allocator
-from tilebrot_gpu.worker.scheduler import ROUND_PIECES, Scheduler
+from tilebrot_gpu.worker.scheduler import RECENT_SECONDS, ROUND_PIECES, TRIAL_SECONDS, Scheduler
 
 MIB, TILE, ENDLESS = 2**20, 256**2, 10**12
 STEPS_A_SECOND = 10**9
@@ -99,6 +99,26 @@ def test_light_work_is_not_buried_by_heavy_work_that_keeps_coming():
 def test_heavy_work_goes_on_under_a_flood_of_light_work():
     device = Device()
     assert device.time_of(Work(15_000), lambda: device.add(*(Work(100, SHALLOW) for _ in range(8)))) < 8  # 1 s alone
+
+
+def test_work_that_outlasts_its_trial_as_it_overtakes_is_not_left_behind_the_queue():
+    device = Device()
+
+    def flood():
+        device.add(*(Work(100, SHALLOW, memory_bytes=MIB) for _ in range(8)))
+
+    while device.now < 1:
+        flood()
+        device.run_round()
+    [task] = device.add(Work(2000))
+    while task.kernel_seconds < TRIAL_SECONDS:
+        flood()
+        device.run_round()
+    device.now += RECENT_SECONDS  # as if later arrivals had overtaken it in turn
+    while not task.ended:
+        assert device.now < 4
+        flood()
+        device.run_round()
 
 
 def test_light_work_is_done_in_order_while_the_device_keeps_up():

@@ -55,6 +55,10 @@ class Scheduler:
 
     def next_round(self) -> list[Task]:
         """Each task has its place, its band and its steps. Those that were present at a crash get rounds alone."""
+        # Newcomers past their trial go last, so behind a queue that never empties they would get no further round.
+        for task in [task for task in self._newcomers if task.kernel_seconds >= TRIAL_SECONDS]:
+            if not self._stays_a_newcomer(task):
+                self._settle(task)
         while self._parked and self._has_room(self._parked[0]) and self._place(self._parked[0]):
             self._residents.append(self._parked.popleft())
         self._suspects_turn = bool(self._suspects) and not self._suspects_turn
@@ -66,13 +70,17 @@ class Scheduler:
             self._residents.remove(task)
             self._residents.append(task)
         elif not self._stays_a_newcomer(task):
-            del self._newcomers[task]
-            if not self._parked and self._has_room(task):
-                self._residents.append(task)
-            else:
-                self._vacate(task)
-                task.start_again()
-                self._parked.append(task)
+            self._settle(task)
+
+    def _settle(self, task: Task) -> None:
+        """Makes a newcomer a resident, or parks it."""
+        del self._newcomers[task]
+        if not self._parked and self._has_room(task):
+            self._residents.append(task)
+        else:
+            self._vacate(task)
+            task.start_again()
+            self._parked.append(task)
 
     def _stays_a_newcomer(self, task: Task) -> bool:
         recent = self._clock() - self._newcomers[task] < RECENT_SECONDS
