@@ -28,7 +28,7 @@ PLACES: dict[str, dict[str, Any]] = tomllib.loads(Path(__file__).with_suffix(".t
 PEERS_SIZES = {"gpu": "1920x1080", "cpu": "640x360"}
 ELSEWHERE = {"re": "0.7", "im": "0.7", "span": "1e-30"}
 SLOW_MS = 1000  # a cold render that takes longer is not repeated
-PHASES = {"orbitMs": "Orbit and tables", "kernelMs": "Pixels"}
+PHASES = {"coldMs": "Cold", "orbitMs": "Orbit and tables", "kernelMs": "Pixels"}
 
 
 class Service(NamedTuple):
@@ -78,21 +78,24 @@ def measure(service: Service, name: str, size: str, value: str, repeats: int) ->
 
 def peers_times(name: str, kind: str, size: str) -> dict[str, float]:
     seconds = PLACES[name].get("peers", {}).get(kind) if size == PEERS_SIZES[kind] else None
-    return {"kernelMs": 1e3 * seconds[0], "orbitMs": 1e3 * seconds[1]} if seconds else {}
+    phases = ("kernelMs", "orbitMs") if "formula" not in PLACES[name] else ("coldMs",)
+    return {phase: 1e3 * each for phase, each in zip(phases, seconds, strict=True)} if seconds else {}
 
 
 def print_results(results: list[dict[str, Any]], size: str) -> None:
-    others = [other for other in ("peer", "release") if any(result.get(other) for result in results)]
+    def others(phase: str) -> list[str]:
+        return [other for other in ("peer", "release") if any(phase in result[other] for result in results)]
+
     rows = []
     for result in results:
-        times = [result["coldMs"], result["warmMs"]]
-        times += [side.get(phase) for phase in PHASES for side in (result, *(result[other] for other in others))]
+        times = [result["warmMs"]]
+        times += [side.get(phase) for phase in PHASES for side in (result, *map(result.get, others(phase)))]
         rows.append((result["place"], f"{result['limit']:,}", *("" if ms is None else f"{ms:,.1f}" for ms in times)))
-    heads = [head for title in PHASES.values() for head in (title, *(f"the {other}'s" for other in others))]
-    print_table((f"{size}, ms", "Limit", "Cold", "Warm", *heads), rows)
+    heads = [head for phase, title in PHASES.items() for head in (title, *(f"the {who}'s" for who in others(phase)))]
+    print_table((f"{size}, ms", "Limit", "Warm", *heads), rows)
     for phase, title in PHASES.items():
-        for other in others:
-            ratios = [result[other][phase] / result[phase] for result in results if result[other] and result[phase]]
+        for other in others(phase):
+            ratios = [each[other][phase] / each[phase] for each in results if phase in each[other] and each[phase]]
             mean = statistics.geometric_mean(ratios)
             print(f"{title}: {mean:.1f} times as fast as the {other}'s, as a geometric mean of {len(ratios)} places.")
 
@@ -133,7 +136,9 @@ def main(arguments: list[str] | None = None) -> None:
                 "place": name,
                 **measure(service, name, size, options.value, options.repeats),
                 "peer": peers_times(name, kind, size),
-                "release": measure(release, name, size, options.value, options.repeats) if release else {},
+                "release": measure(release, name, size, options.value, options.repeats)
+                if release and "formula" not in PLACES[name]
+                else {},
             }
             for name in options.places or PLACES
         ]

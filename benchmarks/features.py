@@ -109,8 +109,14 @@ def renders(client: Client, region: dict[str, float], side: int) -> Timings:
         raw,
     )
 
+    stretched = region | {"stretch": 1.01, "stretchAngle": 30}  # slight, so that the picture costs the same
+    yield "Stretched", "raw `count`", client.render(stretched, side, format="raw"), raw
+    yield "`undecidedValue`", "raw `count`", render(format="raw", undecidedValue=0), raw
+    yield "EXR", "raw `distance`", render(format="exr"), render(value="distance", format="raw")
+
     png = render()
     yield "PNG", "raw `count`", png, raw
+    yield "TIFF", "PNG", render(format="tiff"), png
     picture = Image.fromarray(client.pixels(region, side))
     for name, options in ("jpeg", {"quality": 90, "subsampling": 0}), ("webp", {"quality": 90, "method": 1}):
         pillow = client.least(lambda: picture.save(io.BytesIO(), name, **options))  # noqa: B023
@@ -120,6 +126,7 @@ def renders(client: Client, region: dict[str, float], side: int) -> Timings:
         "`relief`": {"shading": "relief"},
         "A custom palette and period": {"palette": "102040,ffcc00,ffffff", "colorPeriod": 50},
         '`"fit"`': {"colorPeriod": "fit"},
+        '`"equalize"`': {"colorCurve": "equalize"},
         '`"auto"`': {"maxIterations": "auto"},
     }.items():
         yield title, "PNG", render(**fields), png
@@ -138,6 +145,8 @@ def formulas(client: Client, side: int) -> Timings:
         ("Julia set", (0, 0, 1.5), {"juliaRe": -0.8, "juliaIm": 0.156}),
         ("Power 3", (-0.2148, 0.8027, 0.01), {"power": 3}),
         ("Power 16", (0.7879, 0.0115, 0.002), {"power": 16}),
+        ("Burning Ship", (-1.762, -0.028, 0.03), {"formula": "burning-ship"}),
+        ("A hybrid of three steps", (-1.62, -0.02, 0.1), {"formula": "sqr, absx absy sqr, sqr absx"}),
     ):
         seconds, iterations = seconds_and_iterations(*place, **fields)
         yield title, "as many plain iterations", seconds, plain * max(iterations / plain_iterations, 1)
