@@ -81,7 +81,7 @@ class Device:
 
 
 @pytest.mark.parametrize("delay", [0, 0.3, 2, 40])
-@pytest.mark.parametrize("light", [{}, {"rungs": 4}, {"kernel": SHALLOW, "limit": 1024, "rungs": 4}], ids=str)
+@pytest.mark.parametrize("light", [{}, {"rungs": 4}, {"kernel": SHALLOW, "limit": 1024, "rungs": 4}])
 def test_light_work_does_not_wait_for_a_crowd_of_heavy_work(delay, light):
     device = Device()
     device.add(*(Work(ENDLESS) for _ in range(300)))
