@@ -29,8 +29,8 @@ PATIENCE = 4  # an unfinished orbit more than this many times as long as we need
 SAVE_SECONDS = 0.25
 SMALL_SHARE = 256  # an orbit within one such part of the budget reserves nothing, and so waits for no other
 RESERVED_STEPS = 2**19  # a larger one charges the budget ahead by this, or by a quarter of itself if that is more
-REHEARSED_STEPS = 4
-UNLOCKED_STRETCHES = 3
+REHEARSED_POINT, REHEARSED_STEPS = 0.3, 4  # any point will do that does not escape so soon
+UNLOCKED_STRETCHES = 3  # of a new orbit, before other processes are told of it
 SPARE_BYTES = 2**16  # for an orbit's record, and the head of its tables
 
 _folder = cache(Folder)
@@ -38,7 +38,7 @@ _folder = cache(Folder)
 
 def rehearse() -> None:
     """Makes a tiny orbit, since a thread's first launch of each kernel takes longer than most orbits do."""
-    growth = Growth.start(Need(Family(MANDELBROT), mpc(0.3), 0, 0, REHEARSED_STEPS))
+    growth = Growth.start(Need(Family(MANDELBROT), mpc(REHEARSED_POINT), 0, 0, REHEARSED_STEPS))
     values = new_values(MANDELBROT, REHEARSED_STEPS + 2)
     growth.advance(values, REHEARSED_STEPS)
     list(build_skips(Orbit(values[: growth.steps + 2], growth.bounded, False, 2)))

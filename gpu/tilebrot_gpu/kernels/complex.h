@@ -47,7 +47,6 @@ INLINE Complex complex_scaled_plus(Complex a, coarse by, Complex b)
 #endif
 }
 
-INLINE CoarseComplex coarse_spread(global const real1 *a) { return complex_rounded(complex_spread(a)); }
 INLINE CoarseComplex coarse_sum(CoarseComplex a, CoarseComplex b) { return (CoarseComplex){a.x + b.x, a.y + b.y}; }
 INLINE coarse coarse_norm(CoarseComplex a) { return fma(a.x, a.x, a.y * a.y); }
 INLINE CoarseComplex coarse_scaled(CoarseComplex a, coarse by) { return (CoarseComplex){a.x * by, a.y * by}; }

@@ -53,7 +53,7 @@ INLINE mask is_astray(Complex reference, CoarseComplex delta, Complex z)
 // A quick test that passes every lane that has escaped, and few others.
 INLINE mask near_escape(Complex z, real escape_norm)
 {
-    return !(coarse_norm(complex_rounded(z)) < rounded(escape_norm) * (1 - 0x1p-20f));
+    return !(coarse_norm(complex_rounded(z)) < rounded(escape_norm) * (1 - FLOAT_DOUBT));
 }
 
 // The edge at this index, or null.
@@ -77,8 +77,8 @@ INLINE mask beyond_radius(Edges edges, int index, real escape_norm, Complex refe
     global const Edge *edge = edges.count && some(doubtful) ? edge_at(edges, index) : 0;
     if (!edge) return beyond;
     // The same test with nothing large in the sum.
-    real margin = scaled(spread(edge->margin), coarse_powers(min(edge->exponent - exponent, 60)));
-    Complex midway = complex_scaled_plus(delta, coarse_powers(min(exponent, 60) - 1), reference);
+    real margin = scaled(spread(edge->margin), coarse_powers(min(edge->exponent - exponent, FAR_OUTSIDE)));
+    Complex midway = complex_scaled_plus(delta, coarse_powers(min(exponent, FAR_OUTSIDE) - 1), reference);
     mask exactly_beyond = !below(product_plus(midway.x, delta.x, product_plus(midway.y, delta.y, margin)), exactly(0));
     return doubtful ? exactly_beyond : beyond;
 }

@@ -2,8 +2,10 @@
 #pragma once
 #include "complex.h"
 
-#define TINIEST (-(1 << 24)) // the exponent of 0, as in deep/skips.py
+#define TINIEST (-(1 << 24)) // the exponent of 0, as in deep/orbit.py
 #define FAR_ABOVE (1 << 29)  // beyond every exponent, yet two of it fit an int
+#define FAR_OUTSIDE 60       // exponents are cut to this: past any escape radius, yet a float holds the square
+#define FLOAT_DOUBT 0x1p-20f // a share that covers a few roundings of a float
 
 // Too small gives 0, and too large the largest there is.
 INLINE coarse1 power_of_two(int exponent)
@@ -33,7 +35,8 @@ INLINE ints size_of(CoarseComplex a)
     return max(bits_of_floats(fabs(to_floats(a.x))), bits_of_floats(fabs(to_floats(a.y))));
 }
 #define octave_of(size) (((size) >> 23) - 127)
-INLINE float rough_log2(int size) { return size * 0x1p-23f - 127; } // at most 0.09 too low
+#define ROUGH_LOG_ERROR 0.09f // the most by which rough_log2 is too low
+INLINE float rough_log2(int size) { return size * 0x1p-23f - 127; }
 
 INLINE bool some(mask lanes) { return FOLD(OR, lanes) != 0; }
 INLINE bool some_of(ints lanes) { return FOLD(OR, lanes) != 0; }

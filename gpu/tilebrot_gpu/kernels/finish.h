@@ -3,6 +3,8 @@
 #include "formula.h"
 #include "piece.h"
 
+#define LONGEST_NORMAL 32766 // one less than a short holds, which leaves room for a rounding
+
 // z and its derivative with respect to a move of one pixel, each times 2 to the power of its scale.
 typedef struct {
     CoarseComplex z, derivative;
@@ -68,7 +70,8 @@ INLINE Finish finish_from(FloatComplex z, FloatComplex right, FloatComplex up, f
     floats length = sqrt(fmax(rightward * rightward + upward * upward, 1e-30f));
     floats log_distance = quick_log2(z_length * M_LN2_F * log_size / length) - quick_log2(size);
     result.log_distance = overflowed ? -1e9f : flat ? 1e9f : log_distance + (z_scale - derivative_scale);
-    result.normal = (to_ints(rightward * (32766 / length)) & 0xFFFF) | to_ints(upward * (32766 / length)) << 16;
+    floats to_shorts = LONGEST_NORMAL / length;
+    result.normal = (to_ints(rightward * to_shorts) & 0xFFFF) | to_ints(upward * to_shorts) << 16;
 #endif
     return result;
 }

@@ -52,7 +52,7 @@ INLINE Place starting_place(const Scene *scene, const Track *track)
 }
 
 // With no exponent. What would overflow stays large enough to have escaped.
-INLINE Complex plain_z(Place place) { return complex_scaled(place.z, power_of_two(min(place.exponent, 60))); }
+INLINE Complex plain_z(Place place) { return complex_scaled(place.z, power_of_two(min(place.exponent, FAR_OUTSIDE))); }
 
 INLINE int largest_size(mask lanes, Complex a) { return greatest(to_ints(lanes) ? size_of(complex_rounded(a)) : 0); }
 

@@ -1,4 +1,4 @@
-// The table that every launch reads: one Piece for each value of get_global_id(2). protocol/piece_structs.py fills it in.
+// The table that every launch reads: one Piece for each get_global_id(2). protocol/piece_structs.py fills it in.
 #pragma once
 #include "complex.h"
 
@@ -82,7 +82,7 @@ typedef struct __attribute__((aligned(8))) {
 // Only with -DDERIVATIVE=1, and only for samples that escape.
 typedef struct __attribute__((aligned(8))) {
     float log_distance; // log2 of the distance in pixels
-    int normal;         // the unit vector that points away from the set, rightward and upward, as signed 16-bit fractions
+    int normal;         // the unit vector away from the set, rightward and upward, as signed 16-bit fractions
 } Slope;
 
 #define place_of(type, memory, start) ((global type *)((memory) + (start)))

@@ -32,7 +32,7 @@ typedef struct {
 // On the way through a skip |z| stays below peak * (1 + 16 |x|). This is log2 of the |x| at which it might escape.
 INLINE float headroom_of(float radius, float peak)
 {
-    float x = (radius / peak - 1 - 0x1p-20f) / 16;
+    float x = (radius / peak - 1 - FLOAT_DOUBT) / 16;
     return x > 0 ? rough_log2(as_int(x)) : -INFINITY;
 }
 

@@ -93,7 +93,7 @@ INLINE float log_growth(Series f)
 {
     float most = -INFINITY;
     OVER_TERMS for (int k = 1; k < ORDER; k++) {
-        float root = (log_of(coarse_norm(complex_rounded(f.t[k])), 0) + 0.09f) * (0.5f / k);
+        float root = (log_of(coarse_norm(complex_rounded(f.t[k])), 0) + ROUGH_LOG_ERROR) * (0.5f / k);
         most = root > most ? root : most;
     }
     return most;
