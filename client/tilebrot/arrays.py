@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from tilebrot import png
+from tilebrot import png, png_chunks
 from tilebrot.choices import COLOR_FIELDS, asks_for, choices_in, open_fields, with_choices, word_in
 from tilebrot.errors import Error, refusal
 from tilebrot.parts import Request, Window, batch_length, batch_lists, batch_part, longest_batch, windowed, without
@@ -92,7 +92,7 @@ class ArrayRender:
 
     def _channels(self) -> int:
         self.sample = self._renderer.check(batch_part(self.request, slice(1))).sample
-        return png.shape_of(self.sample)[2]
+        return png_chunks.shape_of(self.sample)[2]
 
     def settle(self) -> Request:
         """What the open fields come to. All of a batch gets its highest limit, and the colours of an even sample."""

@@ -6,10 +6,10 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import parse_qsl, urlencode
 
-from tilebrot import png
 from tilebrot.choices import word_in
 from tilebrot.errors import Error
 from tilebrot.parts import Request, Window
+from tilebrot.png_chunks import SIGNATURE, chunks
 from tilebrot.sender import Sender
 
 Location = dict[str, Any]  # an item of the answer of /v1/locations
@@ -69,9 +69,9 @@ def _without_pixels(file: io.BufferedReader) -> bytes:
     start = file.read(_MOST_BYTES)
     if len(start) < _MOST_BYTES or not file.seekable():
         return start
-    if start.startswith(png.SIGNATURE):
+    if start.startswith(SIGNATURE):
         picture = memoryview(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ))
-        return b"".join([png.SIGNATURE, *(whole for kind, whole in png.chunks(picture) if kind != b"IDAT")])
+        return b"".join([SIGNATURE, *(whole for kind, whole in chunks(picture) if kind != b"IDAT")])
     from tilebrot import tiff
 
     return tiff.description_in(file) if start.startswith(tiff.SIGNATURES) else start

@@ -2,9 +2,7 @@
 
 import io
 import json
-import struct
-from collections.abc import Iterable, Iterator
-from typing import NamedTuple
+from collections.abc import Iterator
 
 import numpy as np
 from isal import isal_zlib
@@ -13,59 +11,33 @@ from numpy.typing import NDArray
 from tilebrot.errors import Error
 from tilebrot.labels import REQUEST_KEYWORD, request_document
 from tilebrot.parts import Request
+from tilebrot.png_chunks import (
+    EMPTY_LAST_BLOCK,
+    END,
+    STREAM_START,
+    SUB,
+    UP,
+    Band,
+    chunk,
+    chunks,
+    content_of,
+    header,
+    is_sound,
+    shape_of,
+    tail,
+)
 
 Pixels = NDArray[np.uint8]  # rows, columns and channels
 
-SIGNATURE = b"\x89PNG\r\n\x1a\n"
-
 _DAMAGED = "the service sent a damaged picture"
 _REQUEST_KEYWORD = REQUEST_KEYWORD.encode() + b"\0"
-_CHUNK_HEAD = struct.Struct(">I4s")
-_HEADER = struct.Struct(">IIBB3x")  # columns, rows, bits in a channel and the colour type
-_CHECKSUM_BYTES = 4
-_RGB, _RGBA = 2, 6
 _BAND_PIXELS = 2**22
-_SUB, _UP = 1, 2
-_ADLER_MODULUS = 65521
-_ZLIB_HEADER = b"\x78\x01"
-_EMPTY_LAST_BLOCK = b"\x03\x00"
-
-
-class Band(NamedTuple):
-    """Some rows as IDAT chunks that end on a byte and refer to no others, so that bands can be strung."""
-
-    chunks: bytes | memoryview
-    adler: int
-    length: int
-
-
-def chunk(kind: bytes, data: bytes | memoryview) -> bytes:
-    checksum = isal_zlib.crc32(data, isal_zlib.crc32(kind))
-    return b"".join((_CHUNK_HEAD.pack(len(data), kind), data, checksum.to_bytes(_CHECKSUM_BYTES)))
-
-
-_STREAM_START, _END = chunk(b"IDAT", _ZLIB_HEADER), chunk(b"IEND", b"")
-
-
-def chunks(picture: bytes | memoryview) -> Iterator[tuple[bytes, memoryview]]:
-    """Each chunk's kind, and all its bytes."""
-    rest = memoryview(picture)[len(SIGNATURE) :]
-    while len(rest) >= _CHUNK_HEAD.size:
-        length, kind = _CHUNK_HEAD.unpack_from(rest)
-        end = _CHUNK_HEAD.size + length + _CHECKSUM_BYTES
-        yield kind, rest[:end]
-        rest = rest[end:]
 
 
 def _content(whole_chunk: memoryview) -> memoryview:
-    if isal_zlib.crc32(whole_chunk[4:-_CHECKSUM_BYTES]) != int.from_bytes(whole_chunk[-_CHECKSUM_BYTES:]):
+    if not is_sound(whole_chunk):
         raise Error(f"{_DAMAGED}: its checksum is wrong")
-    return whole_chunk[_CHUNK_HEAD.size : -_CHECKSUM_BYTES]
-
-
-def shape_of(picture: bytes) -> tuple[int, int, int]:
-    columns, rows, _, color_type = _HEADER.unpack_from(picture, len(SIGNATURE) + _CHUNK_HEAD.size)
-    return rows, columns, 4 if color_type == _RGBA else 3
+    return content_of(whole_chunk)
 
 
 def request_in(picture: bytes) -> Request:
@@ -77,22 +49,11 @@ def request_in(picture: bytes) -> Request:
 
 def head(sample: bytes, shape: tuple[int, ...], request: Request | None) -> bytes:
     """All that goes before the bands of a picture that is like `sample`, but for its shape and its request."""
-    rows, columns, channels = shape
-    size = _HEADER.pack(columns, rows, 8, _RGBA if channels == 4 else _RGB)
-    parts = [SIGNATURE, chunk(b"IHDR", size)]
+    parts = [header(*shape)]
     parts += [bytes(whole) for kind, whole in chunks(sample) if kind not in (b"IHDR", b"tEXt", b"IDAT", b"IEND")]
     if request is not None:
         parts.append(chunk(b"tEXt", _REQUEST_KEYWORD + request_document(request).encode()))
-    return b"".join([*parts, _STREAM_START])
-
-
-def tail(bands: Iterable[tuple[int, int]]) -> bytes:
-    """All that goes after the bands, from each one's Adler-32 and length."""
-    low, high = 1, 0
-    for adler, length in bands:
-        high = (high + (adler >> 16) + length * (low - 1)) % _ADLER_MODULUS
-        low = (low + (adler & 0xFFFF) - 1) % _ADLER_MODULUS
-    return chunk(b"IDAT", _EMPTY_LAST_BLOCK + struct.pack(">HH", high, low)) + _END
+    return b"".join([*parts, STREAM_START])
 
 
 def encode(pixels: Pixels, sample: bytes, request: Request | None = None) -> Iterator[bytes | memoryview]:
@@ -118,7 +79,7 @@ def decode_into(pixels: Pixels, picture: bytes) -> None:
     try:
         data = isal_zlib.decompress(_stream(picture), bufsize=rows + pixels.size + 1)
         lines = np.frombuffer(data, np.uint8).reshape(rows, 1 + columns * channels)
-        if not {*lines[:, 0].tobytes()} <= {_SUB, _UP}:  # Pillow knows every filter, but is several times as slow
+        if not {*lines[:, 0].tobytes()} <= {SUB, UP}:  # Pillow knows every filter, but is several times as slow
             from PIL import Image
 
             pixels[:] = np.asarray(Image.open(io.BytesIO(picture), formats=["PNG"]))
@@ -127,7 +88,7 @@ def decode_into(pixels: Pixels, picture: bytes) -> None:
         raise Error(f"{_DAMAGED}: {error}") from None
     above = np.zeros((columns, channels), np.uint8)
     for row, kind, change in zip(pixels, lines[:, 0].tobytes(), lines[:, 1:].reshape(pixels.shape), strict=True):
-        above = np.add(above, change, out=row) if kind == _UP else np.cumsum(change, 0, np.uint8, out=row)
+        above = np.add(above, change, out=row) if kind == UP else np.cumsum(change, 0, np.uint8, out=row)
 
 
 def band_of(pixels: Pixels) -> Band:
@@ -135,7 +96,7 @@ def band_of(pixels: Pixels) -> Band:
     rows, _, channels = pixels.shape
     lines = pixels.reshape(rows, -1)
     filtered = np.empty((rows, 1 + lines.shape[1]), np.uint8)
-    filtered[0, 0], filtered[1:, 0] = _SUB, _UP
+    filtered[0, 0], filtered[1:, 0] = SUB, UP
     filtered[0, 1:] = lines[0]
     filtered[0, 1 + channels :] -= lines[0, :-channels]
     np.subtract(lines[1:], lines[:-1], out=filtered[1:, 1:])
@@ -148,12 +109,12 @@ def band_of(pixels: Pixels) -> Band:
 def band_in(picture: bytes) -> Band:
     """A PNG's rows just as the service has compressed them: between a first and a last IDAT that hold no pixels."""
     rows, columns, channels = shape_of(picture)
-    start, last_chunk = picture.find(_STREAM_START), len(picture) - len(tail([]))
-    ending = bytes(_content(memoryview(picture)[last_chunk : -len(_END)]))
-    if start < 0 or not ending.startswith(_EMPTY_LAST_BLOCK):
+    start, last_chunk = picture.find(STREAM_START), len(picture) - len(tail([]))
+    ending = bytes(_content(memoryview(picture)[last_chunk : -len(END)]))
+    if start < 0 or not ending.startswith(EMPTY_LAST_BLOCK):
         raise Error(_DAMAGED)
-    adler = int.from_bytes(ending.removeprefix(_EMPTY_LAST_BLOCK))
-    return Band(memoryview(picture)[start + len(_STREAM_START) : last_chunk], adler, rows * (1 + columns * channels))
+    adler = int.from_bytes(ending.removeprefix(EMPTY_LAST_BLOCK))
+    return Band(memoryview(picture)[start + len(STREAM_START) : last_chunk], adler, rows * (1 + columns * channels))
 
 
 def _stream(picture: bytes) -> bytes:

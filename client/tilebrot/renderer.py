@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tilebrot import png
+from tilebrot import png, png_chunks
 from tilebrot.choices import choices_in, open_fields, with_choices
 from tilebrot.errors import Error, TooSlowError
 from tilebrot.own_service import LONGEST_SIDE
@@ -32,7 +32,7 @@ class Picture(NamedTuple):
 
     @property
     def channels(self) -> int:
-        return png.shape_of(self.sample)[2]
+        return png_chunks.shape_of(self.sample)[2]
 
     def settled(self, choices: Request) -> "Picture":
         return Picture(with_choices(self.request, choices), with_choices(self.portable, choices), self.sample)

@@ -46,10 +46,6 @@ class Struct:
     def offset_of(self, member: str) -> int:
         return int(self.dtype.fields[member][1])  # type: ignore[index]
 
-    def unpack(self, buffer: bytes | bytearray | memoryview, offset: int = 0) -> dict[str, Any]:
-        """For a structure with no arrays."""
-        return dict(zip(self._arrays, self.values(buffer, offset), strict=True))
-
 
 def as_pair(real: float) -> float:
     """The double that has the bits of `real` as a pair of floats, for a real1 on a device that works in pairs."""

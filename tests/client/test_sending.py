@@ -8,7 +8,7 @@ from PIL import Image
 
 from tests.support.relay import DROP
 from tests.support.server import as_array
-from tilebrot import png
+from tilebrot import png, png_chunks
 from tilebrot.errors import Error
 from tilebrot.parts import Window
 from tilebrot.renderer import Renderer
@@ -42,9 +42,10 @@ def test_the_bands_of_renders_are_strung_as_they_are(server):
         server.render(REGION | {"im": im}, rows, 4000, maxIterations=50) for im, rows in (("0.25", 199), ("-1", 1))
     ]
     bands = [png.band_in(render.content) for render in renders]
-    tail = png.tail((band.adler, band.length) for band in bands)
+    tail = png_chunks.tail((band.adler, band.length) for band in bands)
     strung = b"".join([png.head(renders[0].content, (200, 4000, 3), {}), *(band.chunks for band in bands), tail])
-    zlib.decompress(b"".join(chunk[8:-4] for kind, chunk in png.chunks(strung) if kind == b"IDAT"))  # checks Adler-32
+    stream = b"".join(chunk[8:-4] for kind, chunk in png_chunks.chunks(strung) if kind == b"IDAT")
+    zlib.decompress(stream)  # checks its Adler-32
     picture = Image.open(io.BytesIO(strung))
     assert np.array_equal(picture, np.vstack([as_array(render)[..., :3] for render in renders]))
 

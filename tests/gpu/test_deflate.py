@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 
 from tests.support.devices import BOTH_SHAPES
 from tests.support.pool import renderer_on
+from tilebrot.png_chunks import ZLIB_HEAD, zlib_tail
 from tilebrot_gpu.job import Border
 from tilebrot_gpu.protocol import piece_structs, streams
 from tilebrot_gpu.protocol.messages import Piece
@@ -47,9 +48,9 @@ def filtered(pixels, scanlines):
 
 def inflated(*parts):
     """zlib checks the Adler-32, and refuses codes that are incomplete or oversubscribed."""
-    tail = streams.zlib_tail((part.adler, part.length) for part in parts)
+    tail = zlib_tail((part.adler, part.length) for part in parts)
     inflater = zlib.decompressobj()
-    content = inflater.decompress(b"".join([streams.ZLIB_HEAD, *(part.blocks for part in parts), tail]))
+    content = inflater.decompress(b"".join([ZLIB_HEAD, *(part.blocks for part in parts), tail]))
     assert inflater.eof and not inflater.unused_data
     return content
 

@@ -6,7 +6,7 @@ from typing import Protocol
 
 import numpy as np
 
-from tilebrot import png, tiff
+from tilebrot import png, png_chunks, tiff
 from tilebrot.errors import Error
 from tilebrot.parts import Request, Window, windowed
 from tilebrot.posters.draft import Draft, Made
@@ -69,7 +69,7 @@ class Png:
         return Made(parts[0][_BAND.size :], parts[0][: _BAND.size])
 
     def finish(self, draft: Draft) -> None:
-        draft.finish(png.tail(_BAND.iter_unpack(b"".join(draft.notes()))))
+        draft.finish(png_chunks.tail(_BAND.iter_unpack(b"".join(draft.notes()))))
 
 
 class Tiff:

@@ -7,7 +7,7 @@ import numpy as np
 from pmtiles.tile import Compression, TileType, zxy_to_tileid
 from pmtiles.writer import write
 
-from tilebrot import png
+from tilebrot import png, png_chunks
 from tilebrot.labels import request_document
 from tilebrot.parts import Request
 from tilebrot.posters.pyramid import TILE, Pyramid
@@ -37,7 +37,7 @@ def _write(pyramid: Pyramid, path: Path, name: str) -> None:
 
 def _square(tile: bytes, sample: bytes) -> bytes:
     """A map stretches every tile to one size, so those at the picture's edges get clear margins."""
-    rows, columns, channels = png.shape_of(tile)
+    rows, columns, channels = png_chunks.shape_of(tile)
     if rows == columns == TILE:
         return tile
     pixels = np.zeros((TILE, TILE, 4), np.uint8)

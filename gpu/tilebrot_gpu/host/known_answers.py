@@ -18,7 +18,7 @@ from tilebrot_gpu.formulas.evaluate import evaluate
 from tilebrot_gpu.formulas.program import MANDELBROT, Program
 from tilebrot_gpu.formulas.text import read_formula
 from tilebrot_gpu.job import Coloring, Formula, RenderJob, Scanlines, Strides
-from tilebrot_gpu.protocol.streams import ZLIB_HEAD, Stream, zlib_tail
+from tilebrot_gpu.protocol.streams import Stream
 from tilebrot_gpu.view import View
 
 Draw = Callable[[RenderJob], Awaitable[list[bytes]]]
@@ -124,9 +124,11 @@ async def _fault_in_deflating(draw: Draw) -> str | None:
     (plain,), (band,) = await draw(job), await draw(job._replace(packing=Scanlines(4)))
     blocks, adler, length = Stream.in_band(memoryview(band))
     try:
-        inflated = zlib.decompress(b"".join([ZLIB_HEAD, blocks, zlib_tail([(adler, length)])]))
+        inflated = zlib.decompressobj(-zlib.MAX_WBITS).decompress(blocks)
         pixels = np.frombuffer(inflated, np.uint8).reshape(rows, -1)[:, 1:].reshape(rows, columns, 4).copy()
     except (zlib.error, ValueError) as error:
         return f"a PNG's stream is broken: {error}"
+    if (adler, length) != (zlib.adler32(inflated), len(inflated)):
+        return "a PNG's stream has the wrong checksum"
     pixels[0] = pixels[0].cumsum(axis=0)  # the top row is filtered against its left, and the others against the above
     return None if pixels.cumsum(axis=0, dtype=np.uint8).tobytes() == plain else "a PNG has the wrong pixels"

@@ -1,6 +1,5 @@
 """Bands that leave the device deflated: the room that kernels/deflate.cl needs, and what it gives."""
 
-from collections.abc import Iterable
 from typing import NamedTuple, Self
 
 from tilebrot_gpu.structs import Struct
@@ -9,9 +8,6 @@ SPAN = 32  # pixels of a row that are filtered together
 LONGEST_CODE = 12  # bits
 MACROS = {"SPAN": SPAN, "LONGEST_CODE": LONGEST_CODE}
 
-ZLIB_HEAD = b"\x78\x01"
-_LAST_BLOCK = b"\x03\x00"  # empty, and marked as final
-_ADLER_MODULUS = 65521
 _BLOCK_OVERHEAD = 256  # bytes: the code's description, and the end
 _HEAD, _SPAN = Struct("deflate.cl", "StreamHead"), Struct("filter.h", "Span")
 
@@ -26,15 +22,6 @@ class Stream(NamedTuple):
     @classmethod
     def in_band(cls, band: memoryview) -> Self:
         return cls(band[_HEAD.size :], *_HEAD.values(band))
-
-
-def zlib_tail(streams: Iterable[tuple[int, int]]) -> bytes:
-    """What must follow ZLIB_HEAD and some streams' blocks, from each one's Adler-32 and length."""
-    low, high = 1, 0
-    for adler, length in streams:
-        high = (high + (adler >> 16) + length * (low - 1)) % _ADLER_MODULUS
-        low = (low + (adler & 0xFFFF) - 1) % _ADLER_MODULUS
-    return _LAST_BLOCK + (high << 16 | low).to_bytes(4)
 
 
 def most_bytes(length: int) -> int:

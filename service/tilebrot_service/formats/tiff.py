@@ -4,8 +4,9 @@ import io
 from collections.abc import Callable, Iterator
 from typing import Literal
 
+from tilebrot.png_chunks import ZLIB_HEAD, zlib_tail
 from tilebrot_gpu.job import Tiles
-from tilebrot_gpu.protocol.streams import ZLIB_HEAD, Stream, zlib_tail
+from tilebrot_gpu.protocol.streams import Stream
 from tilebrot_service.aside import on_thread
 from tilebrot_service.formats.base import Parts
 from tilebrot_service.formats.labels import Label, srgb_profile

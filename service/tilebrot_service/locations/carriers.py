@@ -5,7 +5,7 @@ import struct
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
-from tilebrot_service.formats import png
+from tilebrot import png_chunks
 from tilebrot_service.formats.labels import REQUEST_KEYWORD
 from tilebrot_service.locations.png_text import picture_size, picture_text
 from tilebrot_service.text_files import MOST_TEXT_BYTES
@@ -27,7 +27,7 @@ class Carried(NamedTuple):
 
 def carried_by(data: memoryview) -> Carried | None:
     """None if the data is no picture. Raises `ValueError` for a picture with no location."""
-    if data[: len(png.SIGNATURE)] == png.SIGNATURE:
+    if data[: len(png_chunks.SIGNATURE)] == png_chunks.SIGNATURE:
         text = picture_text(data, REQUEST_KEYWORD) or picture_text(data, "Comment")
         kind, size = "PNG", picture_size(data)
     elif data[:4] in _TIFF_SIGNATURES:

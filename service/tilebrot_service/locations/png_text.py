@@ -1,14 +1,12 @@
 """The text chunks of a PNG."""
 
-import struct
 import zlib
-from collections.abc import Iterator
+from itertools import islice
 
-from tilebrot_service.formats.png import SIGNATURE
+from tilebrot.png_chunks import chunks, content_of, is_sound
 from tilebrot_service.text_files import MOST_TEXT_BYTES
 
-_CHUNK_HEAD = struct.Struct(">I4s")
-_CHECKSUM_BYTES = 4
+_TEXT_KINDS = b"tEXt", b"zTXt", b"iTXt"
 _MOST_CHUNKS = 2**20
 
 
@@ -20,10 +18,10 @@ def picture_size(data: memoryview) -> tuple[int, int]:
 def picture_text(data: memoryview, keyword: str) -> bytes | None:
     """The text under a keyword. An editor that saves the picture again may compress it or change its letter case."""
     wanted = keyword.lower().encode() + b"\0"
-    for kind, chunk, checksum in chunks(data, {b"tEXt", b"zTXt", b"iTXt"}):
-        if bytes(chunk[: len(wanted)]).lower() != wanted:
+    for kind, whole in islice(chunks(data), _MOST_CHUNKS):
+        if kind not in _TEXT_KINDS or bytes((chunk := content_of(whole))[: len(wanted)]).lower() != wanted:
             continue
-        if zlib.crc32(chunk, zlib.crc32(kind)) != checksum:
+        if not is_sound(whole):
             raise ValueError(f"the PNG's {keyword} text is damaged or cut short")
         if len(chunk) > MOST_TEXT_BYTES:
             raise _too_long(keyword)
@@ -35,19 +33,6 @@ def picture_text(data: memoryview, keyword: str) -> bytes | None:
             return _inflate(international, keyword) if any(text[:1]) else international
         return text
     return None
-
-
-def chunks(data: memoryview, kinds: set[bytes]) -> Iterator[tuple[bytes, memoryview, int]]:
-    """The kind, the content and the stated checksum of each chunk of these kinds."""
-    position = len(SIGNATURE)
-    for _ in range(_MOST_CHUNKS):
-        if position + _CHUNK_HEAD.size > len(data):
-            return
-        length, kind = _CHUNK_HEAD.unpack_from(data, position)
-        start = position + _CHUNK_HEAD.size
-        position = start + length + _CHECKSUM_BYTES
-        if kind in kinds:
-            yield kind, data[start : start + length], int.from_bytes(data[start + length : position])
 
 
 def _inflate(data: bytes, keyword: str) -> bytes:

@@ -1,12 +1,7 @@
 """The rules for a request's colours."""
 
 from tilebrot_gpu.errors import RefusedError
-from tilebrot_gpu.job import (
-    Coloring,
-    ColorMapping,
-    Record,
-    Value,
-)
+from tilebrot_gpu.job import Coloring, ColorMapping, Record, Value
 from tilebrot_service.palettes import DEFAULT_PALETTE, resolve_palette
 from tilebrot_service.schemas.render import RenderFields
 

@@ -3,11 +3,7 @@
 import numpy as np
 
 from tilebrot_gpu.errors import RefusedError
-from tilebrot_gpu.job import (
-    DataType,
-    Record,
-    Strides,
-)
+from tilebrot_gpu.job import DataType, Record, Strides
 from tilebrot_service.formats import PICTURE_FORMATS
 from tilebrot_service.formats.arrays import ArrayEncoder, npy_header
 from tilebrot_service.formats.base import Encoder

@@ -8,13 +8,9 @@ from itertools import pairwise
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from tilebrot import png_chunks
 from tilebrot_gpu.errors import RefusedError
-from tilebrot_gpu.job import (
-    Caching,
-    Formula,
-    RenderJob,
-    element_bytes,
-)
+from tilebrot_gpu.job import Caching, Formula, RenderJob, element_bytes
 from tilebrot_gpu.version import renderer_version, source_digest
 from tilebrot_gpu.view import View
 from tilebrot_service import formats
@@ -152,7 +148,8 @@ def make_plan(
 def _version() -> str:
     """Of all that makes a picture's bytes: the kernels, the encoders and the libraries that they call."""
     libraries = map(importlib.metadata.version, ("tilebrot", "pillow"))
-    return " ".join((renderer_version(), source_digest(Path(formats.__file__).parent), *libraries))
+    encoders = (source_digest(Path(file).parent) for file in (formats.__file__, png_chunks.__file__))
+    return " ".join((renderer_version(), *encoders, *libraries))
 
 
 def _transparent(*colors: bytes | None) -> bool:

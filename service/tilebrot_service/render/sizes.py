@@ -3,10 +3,7 @@
 import math
 
 from tilebrot_gpu.errors import RefusedError
-from tilebrot_gpu.job import (
-    Border,
-    Window,
-)
+from tilebrot_gpu.job import Border, Window
 from tilebrot_service.schemas.descriptor import Descriptor
 from tilebrot_service.schemas.limits import Limits
 

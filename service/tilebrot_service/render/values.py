@@ -1,13 +1,7 @@
 """The rules for what a pixel holds: its value and type, the iteration limit that fits those, and the fillings."""
 
 from tilebrot_gpu.errors import RefusedError
-from tilebrot_gpu.job import (
-    Auto,
-    Border,
-    DataType,
-    Record,
-    Value,
-)
+from tilebrot_gpu.job import Auto, Border, DataType, Record, Value
 from tilebrot_service.formats import COLOR_FORMATS
 from tilebrot_service.schemas.border import BorderFields
 from tilebrot_service.schemas.descriptor import Descriptor
