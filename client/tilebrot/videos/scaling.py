@@ -46,8 +46,10 @@ def to_frame(rgba: NDArray[np.uint8]) -> VideoFrame:
 
 def planes_of(frame: VideoFrame) -> Planes:
     """They are the frame's own memory."""
-    lines = (np.asarray(plane)[: plane.height * plane.line_size].reshape(plane.height, -1) for plane in frame.planes)
-    return [each[:, : plane.width] for each, plane in zip(lines, frame.planes, strict=True)]
+    return [
+        np.ndarray((plane.height, plane.width), np.uint8, np.asarray(plane), strides=(plane.line_size, 1))
+        for plane in frame.planes
+    ]
 
 
 def pack_planes(planes: Planes) -> bytes:
