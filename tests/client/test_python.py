@@ -164,6 +164,7 @@ def test_ctrl_c_stops_all_the_pieces_and_leaves_the_client_working(server, small
         wait_until(lambda: server.metric("renders_in_progress") > 1)
         signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
 
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # a shell starts background jobs with it ignored
     endless = dict(parse_qsl(ENDLESS))
     with Client(server.url) as client:
         threading.Thread(target=interrupt).start()

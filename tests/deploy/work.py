@@ -106,11 +106,16 @@ def under_way(server, threads, request):
     return future
 
 
+def running_threads(process):
+    """A process's own status is only that of its first thread, which runs no kernel."""
+    return sum(psutil.Process(thread.id).status() == psutil.STATUS_RUNNING for thread in process.threads())
+
+
 def is_idle(server):
     """Whether nothing was launched for a while, and no process so much as wanted a core."""
     before = server.metric("device_seconds_total")
     running = 0
     for _ in range(20):
         time.sleep(0.02)
-        running += total(server, lambda process: process.status() == psutil.STATUS_RUNNING) > 0
+        running += total(server, running_threads) > 0
     return running < 10 and server.metric("device_seconds_total") == before and not server.metric("queue_depth")

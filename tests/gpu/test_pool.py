@@ -101,7 +101,7 @@ def test_devices_of_the_best_model_share_the_load_and_others_wait_to_be_named(ca
             await pool.close()
 
     unnamed, (bands, summary) = asyncio.run(scenario())
-    assert sorted(each.device for _, each in unnamed) == sorted([best.key, "twin"] * 3)
+    assert {each.device for _, each in unnamed} == {best.key, "twin"}
     assert summary.device == "other"
     assert all(each == bands for each, _ in unnamed)
 

@@ -17,7 +17,7 @@ from tilebrot_service.settings import Settings
 def test_an_abandoned_render_lets_go_of_its_bands_with_no_help_from_the_collector(cache_dir):
     job, bands = endless(512), []
     (slow,) = job.views
-    job = job._replace(views=(*[slow._replace(re=slow.re + 500)] * 5, slow))
+    job = job._replace(views=(*[slow._replace(re=slow.re + 3)] * 5, slow))
 
     def encode(band):
         bands.append(weakref.ref(kept := np.array(band)))

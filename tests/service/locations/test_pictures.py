@@ -104,7 +104,7 @@ def test_a_window_reopens_as_the_part_that_it_shows(server, region, fields):
 def test_the_routes_own_json_opens_as_places(server):
     answer = server.client.post("/v1/locations", content=sample("tour.par"))
     assert server.client.post("/v1/locations", content=answer.content).json() == answer.json()
-    minibrot = server.client.post("/v1/minibrots", json={"region": {"re": "0", "im": "1", "span": "0.1"}, "power": 3})
+    minibrot = server.client.post("/v1/minibrots", json={"region": {"re": "0", "im": "1.1", "span": "0.1"}, "power": 3})
     request = only(minibrot.content).request
     assert (request["region"], request["power"]) == (minibrot.json()["region"], 3)
 
