@@ -24,7 +24,7 @@ import gmpy2
 import httpx
 import psutil
 
-from benchmarks.harness import print_table, tilebrot, wrk
+from benchmarks.harness import least_seconds, print_table, tilebrot, wrk
 from tilebrot.own_service import OwnService
 from tilebrot.posters.outputs import maker_for
 from tilebrot.renderer import Renderer
@@ -37,7 +37,7 @@ POSTER_CENTER = complex(-0.75, 0)
 POSTER_LIMIT = 1000
 TILE_SAMPLE = 2000
 FPS = 30
-ENCODER_ROUNDS = 2
+ENCODER_ROUNDS, SAMPLED_CLIPS = 2, 8
 
 
 class Run(NamedTuple):
@@ -159,32 +159,34 @@ def spiral_center(digits: int) -> tuple[str, str]:
         return f"{c.real:.{digits}f}", f"{c.imag:.{digits}f}"
 
 
-def encoder_seconds(url: str, request: dict[str, Any], frames: int, method: str) -> float:
-    """x264 alone on every core, with the video's last frames over and over, which lie ready in memory."""
+def encoder_seconds(url: str, request: dict[str, Any], doublings: float, method: str) -> float:
+    """x264 alone on every core, with clips from all along the video, which lie ready in memory."""
     # These need an extra, which the poster does without.
     from av import VideoFrame
 
+    from tilebrot.steps import ahead
     from tilebrot.videos import clips, mp4
     from tilebrot.videos.camera import Camera
     from tilebrot.videos.keyframes import Geometry
     from tilebrot.videos.scaling import Size
     from tilebrot.videos.timeline import Motion, Timeline
 
-    size, cores = Size(**request["descriptor"]), machine.cores()
+    size, cores, timeline = Size(**request["descriptor"]), machine.cores(), Timeline(doublings, Motion(), FPS)
     with contextlib.closing(Sender(url)) as sender:
-        source = Camera(Renderer(sender), request, {}, None), Timeline(1, Motion(), FPS), 0, FPS
+        source = Camera(Renderer(sender), request, {}, None), timeline, 0, FPS
         scaled = clips.scaled_clips(*source, Geometry(size, 0), None, cores)
-        clip = next(scaled if method == "scaled" else clips.rendered_clips(*source))
-        pictures = [frame.to_ndarray() for frame in clip.frames]
+        whole = scaled if method == "scaled" else clips.rendered_clips(*source)
+        sample = itertools.islice(whole, 0, None, max(timeline.frames // FPS // SAMPLED_CLIPS, 1))
+        ready = list(ahead(lambda clip: [frame.to_ndarray() for frame in clip.frames], sample, cores))
+    ready = [pictures for pictures in ready if len(pictures) == FPS]
+    turns = list(itertools.islice(itertools.cycle(ready), max(ENCODER_ROUNDS * cores, len(ready) // cores * cores)))
 
-    def encode(_: int) -> None:
-        ready = (VideoFrame.from_numpy_buffer(picture, "yuv420p") for picture in pictures)
-        mp4.encode_clip(ready, size, mp4.Encoding(FPS, 21, "superfast"), 1)
+    def encode(pictures: list[Any]) -> None:
+        frames = (VideoFrame.from_numpy_buffer(picture, "yuv420p") for picture in pictures)
+        mp4.encode_clip(frames, size, mp4.Encoding(FPS, 21, "superfast"), 1)
 
     with ThreadPoolExecutor(cores) as threads:
-        started = time.perf_counter()
-        list(threads.map(encode, range(ENCODER_ROUNDS * cores)))
-        return (time.perf_counter() - started) * frames / (ENCODER_ROUNDS * cores * len(pictures))
+        return least_seconds(lambda: list(threads.map(encode, turns))) * timeline.frames / (len(turns) * FPS)
 
 
 def measure_video(url: str, folder: Path, options: argparse.Namespace) -> None:
@@ -192,7 +194,7 @@ def measure_video(url: str, folder: Path, options: argparse.Namespace) -> None:
     columns, rows = map(int, options.video.split("x"))
     re, im = spiral_center(20 - options.span.adjusted())
     region = {"re": re, "im": im, "span": str(options.span)}
-    frames = 1 + round(FPS * math.log2(10) * float((options.from_span / options.span).log10()))
+    doublings = math.log2(10) * float((options.from_span / options.span).log10())
 
     def video(url: str, *more: str, **command: Any) -> tuple[float, str, str]:
         speck = {"region": region, "descriptor": {"rows": 8, "columns": 8}}
@@ -206,13 +208,13 @@ def measure_video(url: str, folder: Path, options: argparse.Namespace) -> None:
     for method in options.frames:
         seconds, *megabytes = video(url, "--frames", method)
         request = {"region": region, "descriptor": {"rows": rows, "columns": columns}}
-        alone = None if method == "auto" else encoder_seconds(url, request, frames, method)
+        alone = None if method == "auto" else encoder_seconds(url, request, doublings, method)
         floor = (f"{alone:.1f}", f"{alone / seconds:.0%}") if alone else ("", "")
         table.append((f"--frames {method}", f"{seconds:.1f}", *floor, *megabytes))
     if options.release:
         seconds, *megabytes = video(options.release_url, module="service", folder=options.release)
         table.append(("Version 0.1", f"{seconds:.1f}", "", "", *megabytes))
-    title = f"{columns} x {rows}, {options.from_span:g} to {options.span:g}, {frames:,} frames"
+    title = f"{columns} x {rows}, {options.from_span:g} to {options.span:g}, {1 + round(FPS * doublings):,} frames"
     print_table((title, "Seconds", "x264 alone", "Of its rate", "Memory, MB", "File, MB"), table)
 
 
