@@ -1,4 +1,4 @@
-"""Offers a service of its own ten times what it can render, checks every tile, and follows its memory. Linux.
+"""Offers a service of its own ten times what it can render, checks every answer, and follows its memory. Linux.
 
 python -m benchmarks.soak [--minutes 20]
 """
@@ -6,77 +6,26 @@ python -m benchmarks.soak [--minutes 20]
 import argparse
 import asyncio
 import contextlib
-import io
-import itertools
 import random
 import resource
 import tempfile
 import time
 from collections import Counter
-from collections.abc import Callable
-from typing import NamedTuple
 
-import numpy as np
 import uvloop
 
 from benchmarks.harness import print_table, tilebrot
+from benchmarks.soak_mix import Ask, Mix
 from tests.deploy import work
 from tests.support.server import Server
 
 OVERLOAD = 10
 LEAVING_SHARE = 0.1
-CHECKED_PIXELS = 4
 MOST_CONNECTIONS = 3000
 CAPACITY_SECONDS = 20
+MOST_GROWTH = 1.1  # of memory, after the first quarter of the run
 # Both are small enough to fill in the first minutes, so that eviction is exercised and any later growth is a leak.
 SETTINGS = {"cache_bytes": "32MiB", "orbit_bytes": "64MiB"}
-
-
-class Ask(NamedTuple):
-    path: str
-    is_right: Callable[[bytes], bool]
-    afresh: bool = False
-
-
-class Mix:
-    """Half are pictures that must match the idle service's bytes. The rest are counts, held against exact integers."""
-
-    def __init__(self, server: Server) -> None:
-        self._random = random.Random(1)
-        sizes = [64] * 8 + [256] * 24 + [512] * 3
-        suffixes = itertools.cycle(["png", "png", "jpg", "png?shading=relief", "raw?value=smooth"])
-        paths = [self._picture_path(size, next(suffixes)) for size in [*sizes * 4, 1100]]  # the last is not light
-        self._pictures = [(path, server.client.get(path).raise_for_status().content) for path in paths]
-
-    def _shallow_tile(self) -> tuple[int, int, int]:
-        """One near the main cardioid's edge, so that it has some detail."""
-        z = self._random.randint(3, 12)
-        turn = np.exp(2j * np.pi * self._random.random())
-        point = turn / 2 - turn**2 / 4
-        return z, int((point.real + 2) / 4 * 2**z), int((2 - point.imag) / 4 * 2**z)
-
-    def _picture_path(self, size: int, suffix: str) -> str:
-        return "/v1/tiles/{}/{}/{}.".format(*self._shallow_tile()) + (
-            f"{suffix}{'&' if '?' in suffix else '?'}tileSize={size}&maxIterations=5000"
-        )
-
-    def next(self) -> Ask:
-        choose = self._random
-        if choose.random() < 0.5:
-            path, content = choose.choice(self._pictures)
-            return Ask(path, content.__eq__, afresh=choose.random() < 0.95)
-        if choose.random() < 0.6:
-            tile = self._shallow_tile()
-        else:
-            tile = work.tile_near_i(choose.randint(34, 1100), choose.randint(-2, 1), choose.randint(-2, 1))
-        size = choose.choice([choose.randint(1, 300), 256, 256, 512])
-        pixels = [(choose.randrange(size), choose.randrange(size)) for _ in range(CHECKED_PIXELS)]
-
-        def is_right(body: bytes) -> bool:
-            counts = np.load(io.BytesIO(body))
-            return counts.shape == (size, size) and not work.wrong_pixels(counts, tile, pixels)
-
-        return Ask(work.counts_path(tile, size), is_right)
 
 
 class Clients:
@@ -99,14 +48,15 @@ class Clients:
         self.outcomes[outcome] += 1
         self.longest_wait = max(self.longest_wait, time.monotonic() - started)
         if outcome.startswith("FAILED"):
-            print(outcome, ask.path, flush=True)
+            print(outcome, ask.path, ask.body.decode(), flush=True)
 
     async def _exchange(self, ask: Ask, patience: float | None) -> str:
         reader, writer = await self._connection()
         with contextlib.ExitStack() as on_failure:
             on_failure.callback(writer.close)
             afresh = "cache-control: no-cache\r\n" if ask.afresh else ""
-            writer.write(f"GET {ask.path} HTTP/1.1\r\nhost: soak\r\n{afresh}\r\n".encode())
+            method, length = ("POST", f"content-length: {len(ask.body)}\r\n") if ask.body else ("GET", "")
+            writer.write(f"{method} {ask.path} HTTP/1.1\r\nhost: soak\r\n{afresh}{length}\r\n".encode() + ask.body)
             async with asyncio.timeout(patience):
                 head = await reader.readuntil(b"\r\n\r\n")
                 body = await reader.readexactly(int(head.partition(b"content-length:")[2].split()[0]))
@@ -114,7 +64,7 @@ class Clients:
         self._idle.append((reader, writer))
         status = int(head.split(maxsplit=2)[1])
         if status == 200:
-            return "right" if ask.is_right(body) else "FAILED: wrong tile"
+            return "right" if ask.is_right(body) else "FAILED: wrong answer"
         return "refused with Retry-After" if status == 503 and b"retry-after:" in head else f"FAILED: {status}"
 
     async def _connection(self) -> tuple[asyncio.StreamReader, asyncio.StreamWriter]:
@@ -125,7 +75,7 @@ class Clients:
 
 
 async def measure_capacity(server: Server, mix: Mix) -> float:
-    """Tiles a second, for clients that wait their turn."""
+    """Answers a second, for clients that wait their turn."""
     clients = Clients(server.port)
     started = time.monotonic()
 
@@ -171,19 +121,20 @@ async def soak(server: Server, minutes: int) -> bool:
     await load
 
     settled = max(1, minutes // 4)
-    restarts = server.metric("worker_restarts_total")
+    restarts = server.metric("worker_restarts_total") + server.metric("orbit_process_restarts_total")
     rows = [
-        ("Capacity", f"{capacity:.0f} tiles/s"),
+        ("Capacity", f"{capacity:.0f} requests/s"),
         ("Offered", f"{clients.outcomes.total() / (60 * minutes):.0f} requests/s for {minutes} minutes"),
         *((f"Requests: {outcome}", f"{count:,}") for outcome, count in clients.outcomes.most_common()),
         ("Longest wait", f"{clients.longest_wait:.1f} s"),
-        ("Workers replaced", f"{restarts:.0f}"),
+        ("Tiles recoloured", f"{server.metric('recolored_tiles_total'):,.0f}"),
+        ("Workers and orbit processes replaced", f"{restarts:.0f}"),
         (f"Memory at minute {settled}", f"{megabytes[settled - 1]:.0f} MB"),
         ("Memory at the end", f"{megabytes[-1]:.0f} MB"),
     ]
     print_table(["Measure", "Result"], rows)
     failed = any(outcome.startswith("FAILED") for outcome in clients.outcomes)
-    return not failed and not restarts and megabytes[-1] <= 1.1 * megabytes[settled - 1]
+    return not failed and not restarts and megabytes[-1] <= MOST_GROWTH * megabytes[settled - 1]
 
 
 def main(minutes: int = 20) -> None:
@@ -191,6 +142,7 @@ def main(minutes: int = 20) -> None:
     resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))
     with tempfile.TemporaryDirectory() as folder, tilebrot(cache_dir=folder, **SETTINGS) as server:
         if not uvloop.run(soak(server, minutes)):
+            print(server.log)
             raise SystemExit("The soak failed.")
 
 
