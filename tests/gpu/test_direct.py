@@ -110,10 +110,14 @@ def test_auto_stops_at_its_ceiling_and_at_its_budget(renderer):
 
 
 @pytest.mark.parametrize("data_type", ["float16", "float32"])
-def test_a_narrower_float_is_the_wide_one_rounded(renderer, data_type):
-    for value in "smooth", "count":
-        wide = renderer.array(SEAHORSES, 200, 200, 2000, value, "float64")
-        assert np.array_equal(renderer.array(SEAHORSES, 200, 200, 2000, value, data_type), wide.astype(data_type))
+@pytest.mark.parametrize("region", [SEAHORSES, {"re": "65536", "im": "0", "span": "10"}], ids=["busy", "smooth-near-0"])
+def test_a_narrower_float_is_the_wide_one_rounded(renderer, region, data_type):
+    limits = np.finfo(data_type)
+    for value in "smooth", "count", "distance":
+        wide = renderer.array(region, 200, 200, 2000, value, "float64")
+        if value == "distance":
+            wide = np.where(wide > 0, wide.clip(limits.smallest_subnormal, limits.max), 0)
+        assert np.array_equal(renderer.array(region, 200, 200, 2000, value, data_type), wide.astype(data_type))
 
 
 @pytest.mark.parametrize("data_type", ["float16", "float32", "float64"])

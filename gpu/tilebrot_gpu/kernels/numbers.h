@@ -3,27 +3,31 @@
 #pragma once
 #include "piece.h"
 
-INLINE ulong half_bits(float value)
+#define HALF 16, 10 // bits in all, and in the mantissa
+#define DOUBLE 64, 52
+#define LEAST_HALF_OCTAVE -24
+#define LARGEST_HALF 0x7BFF
+
+// The float of this form that is nearest to fixed / 2^fraction_bits, which must be 0 or within its range.
+// Drivers' own conversions to halves are several times slower.
+INLINE ulong nearest_bits(long fixed, int fraction_bits, const int width, const int mantissa_bits)
 {
-    ushort bits;
-    vstore_half_rte(value, 0, (half *)&bits);
-    return bits;
+    ulong size = abs(fixed);
+    int leading = clz(size | 1), octave = 63 - leading - fraction_bits;
+    int above_subnormal = octave + (1 << (width - mantissa_bits - 2)) - 2;
+    int dropped = 63 - mantissa_bits - min(above_subnormal, 0);
+    ulong mantissa = size << leading >> dropped, rest = size << leading << (64 - dropped);
+    mantissa += (rest | (mantissa & 1)) > 1UL << 63; // a tie goes to the even one
+    // The mantissa's leading 1 is carried into the exponent.
+    ulong bits = (ulong)(fixed < 0) << (width - 1) | (((ulong)max(above_subnormal, 0) << mantissa_bits) + mantissa);
+    return fixed ? bits : 0;
 }
 
-// The float of `bytes` bytes that is nearest to fixed / 2^fraction_bits.
+// The same for a float of `bytes` bytes.
 INLINE ulong float_bits(long fixed, int fraction_bits, uint bytes)
 {
-    float unit = 1.0f / (1 << fraction_bits);
-    if (bytes == 4) return as_uint(convert_float(fixed) * unit);
-    if (bytes == 2) {
-        // Rounding to odd first keeps the second rounding from landing on the wrong side of a tie.
-        float cut = convert_float_rtz(fixed);
-        return half_bits(as_float(as_uint(cut) | ((long)cut != fixed)) * unit);
-    }
-    if (!fixed) return 0;
-    ulong size = abs(fixed), leading = clz(size);
-    ulong exponent = 1023 + 63 - leading - fraction_bits, mantissa = ((size << leading >> 10) + 1) >> 1;
-    return (ulong)(fixed < 0) << 63 | (((exponent - 1) << 52) + mantissa); // the mantissa's leading 1 is carried in
+    if (bytes == 4) return as_uint(convert_float(fixed) * (1.0f / (1 << fraction_bits)));
+    return bytes == 2 ? nearest_bits(fixed, fraction_bits, HALF) : nearest_bits(fixed, fraction_bits, DOUBLE);
 }
 
 // The smooth value in units of 2^-FRACTION_BITS.
@@ -46,7 +50,9 @@ INLINE ulong distance_bits(float exponent, uint bytes)
     ulong mantissa_bits = as_uint(mantissa) - as_uint(1.0f);
     if (bytes == 8) return (ulong)(whole + 1023) << 52 | mantissa_bits << 29;
     float distance = whole > 127 ? FLT_MAX : whole < -126 ? FLT_MIN : mantissa * as_float((whole + 127) << 23);
-    return bytes == 4 ? as_uint(distance) : half_bits(clamp(distance, 0x1p-24f, 65504.0f));
+    if (bytes == 4) return as_uint(distance);
+    if (whole < LEAST_HALF_OCTAVE) return 1;
+    return min(nearest_bits(mantissa_bits | 1 << 23, 23 - whole, HALF), (ulong)LARGEST_HALF);
 }
 
 // All that is known of a pixel. One that does not escape has the count UNFINISHED, and zeros.
