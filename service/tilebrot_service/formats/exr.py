@@ -22,7 +22,7 @@ _FIRST_STEP = 1  # from 0 to c, which Fraktaler 3 counts and Tilebrot does not
 _INSIDE = 2**32 - 1
 _MOST_IN_AN_ATTRIBUTE = 2**31 - 1
 _MOST_THREADS = 8
-_LARGE_PIXELS = 2**22  # take about half a second to compress
+_LARGE_PIXELS = 2**23  # a 4K frame, which takes well under a second to compress
 
 
 class ExrEncoder:
