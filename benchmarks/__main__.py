@@ -8,7 +8,10 @@ They take the best device; TILEBROT_DEVICES=cpu chooses another. Run one as `pyt
 import subprocess
 import sys
 
-NAMES = "kernels", "tiles", "slow_tiles", "deep", "features", "pyramids", "offline", "arrays", "viewer", "overload"
+NAMES = (
+    "kernels", "tiles", "slow_tiles", "deep", "features", "interfaces", "files",
+    "pyramids", "offline", "arrays", "viewer", "overload",
+)  # fmt: skip
 
 if unknown := set(sys.argv[1:]) - set(NAMES):
     sys.exit(f"{__doc__}\nThere is no {', '.join(unknown)}; the names are {', '.join(NAMES)}.")
