@@ -139,8 +139,14 @@ def test_there_is_none_wholly_outside_or_inside_the_set(place):
 
 @pytest.mark.parametrize(
     "place",
-    [("-0.75", 0, "1e-3"), ("0.25", 0, "1e-8"), ("-0.74011", "0.12033", "0.2"), ("-1.2502", "0.0001", "2e-3")],
-    ids=["neck", "cusp", "among discs", "beside a neck"],
+    [
+        pytest.param(("-0.75", 0, "1e-3"), id="neck"),
+        pytest.param(("0.25", 0, "1e-8"), id="cusp"),
+        pytest.param(("-0.74011", "0.12033", "0.2"), id="among discs"),
+        pytest.param(("-1.2502", "0.0001", "2e-3"), id="beside a neck"),
+        pytest.param(("-0.125", "0.6495", "1e-3"), id="the neck of period 3"),
+        pytest.param(("-0.4818", "0.5317", "1e-3"), id="a slanting neck"),
+    ],
 )
 def test_a_true_copy_is_found_where_discs_crowd(place):
     """The copy's cusp lets points just past it escape, where a disc would go on."""

@@ -12,6 +12,7 @@ import numpy as np
 from gmpy2 import mpc, mpq
 from numpy.typing import NDArray
 
+from tilebrot_gpu.deep.minibrots.interior import FINEST, Interior
 from tilebrot_gpu.deep.minibrots.nuclei import hurry, newton_step, orbit_of
 from tilebrot_gpu.deep.need import CENTER_BITS, ROUGH, log_size
 from tilebrot_gpu.deep.orbit import WIDEST
@@ -87,6 +88,13 @@ class Cell:
         if self.verdict != "open":
             self._look_at(stretch, place)
         return len(size)
+
+    def seems_inside(self, interior: Interior) -> bool:
+        """Whether it lies within the set and holds no nucleus, by an estimate."""
+        if not self.program.plain or self.radius < FINEST:
+            return False
+        late = self._tracer.z if self.verdict == "vague" else None
+        return interior.depth(self._tracer.constant, late) > self.radius
 
     def parts(self, hasty: bool) -> list["Cell"]:
         """Its quarters or, if its image is oblong, its halves. Hasty ones are quicker, but may miss a nucleus."""

@@ -2,7 +2,7 @@
 
 At first the cell that has ruled out the fewest periods always goes next, so the first copy found has the lowest. By a
 neck or a cusp that would take thousands of cells, all much alike. So after some effort the search dives: it favours
-small cells, and takes whichever copy it meets first.
+small cells, drops those that lie inside the set, and takes whichever copy it meets first.
 """
 
 import heapq
@@ -14,6 +14,7 @@ import numpy as np
 from gmpy2 import mpq
 
 from tilebrot_gpu.deep.minibrots.cells import Cell
+from tilebrot_gpu.deep.minibrots.interior import Interior
 from tilebrot_gpu.deep.minibrots.nuclei import Nucleus, is_a_copy, refine
 from tilebrot_gpu.deep.need import ROUGH, log_size
 from tilebrot_gpu.deep.orbit import Work
@@ -25,7 +26,7 @@ INTERIOR = math.log2(0.2)  # of a minibrot's or a disc's size: all that lies so 
 
 # Effort is counted in steps of an orbit and not in time, so that a request always gets the same answer.
 STEPS_A_TURN = 2000  # what a cell's turn costs besides its steps
-FOLDED_STEP = 6  # costs so many plain ones
+FOLDED_STEP, CYCLE_STEP = 6, 50  # a step with folds, and one round a cycle in Python, cost so many plain ones
 SEARCH_BYTES = 2**26  # for the cells that wait
 
 # How many halvings of the period a division is worth in a dive. A disc on a disc costs one for two divisions, so a
@@ -72,10 +73,13 @@ def find(area: View, program: Program, max_period: int) -> Work[Nucleus | None]:
     if _holds(area, whole_set.re, whole_set.im) and whole_set.period <= max_period:
         return whole_set
     passed_over = [whole_set]  # discs, and nuclei outside the rectangle
+    interior = Interior(program.power)
     queue, effort, divisions = _Queue(area, max_period), 0, 0
     queue.put(Cell(area, program))
     while cell := queue.take():
         yield 0
+        if queue.diving and cell.seems_inside(interior):
+            continue
         if cell.verdict == "open":
             effort += cell.advance(max_period) * (1 if program.plain else FOLDED_STEP) + STEPS_A_TURN
             if queue.diving and cell.period <= max_period and (found := (yield from _copy_in(cell, area, passed_over))):
@@ -85,7 +89,7 @@ def find(area: View, program: Program, max_period: int) -> Work[Nucleus | None]:
         if not queue.diving and (found := (yield from _copy_in(cell, area, passed_over))):
             return found
         divisions += 1
-        if effort > BEFORE_GIVING_UP.effort and divisions > BEFORE_GIVING_UP.divisions:
+        if effort + CYCLE_STEP * interior.steps > BEFORE_GIVING_UP.effort and divisions > BEFORE_GIVING_UP.divisions:
             break
         if effort > BEFORE_DIVING.effort and divisions > BEFORE_DIVING.divisions and not queue.diving:
             queue.dive()
