@@ -159,10 +159,8 @@ def test_a_true_copy_is_found_where_discs_crowd(place):
             gain, slope, z = 2 * z * gain, 2 * z * slope + 1, z * z + nucleus
         assert abs(z * gain) < 1e-12
         inside, outside = (nucleus + move / (gain * slope) for move in (-1, 0.45))
-    assert [exact_count(c.real, c.imag, 60 * found.period, 200) == 60 * found.period for c in (inside, outside)] == [
-        1,
-        0,
-    ]
+    assert exact_count(inside.real, inside.imag, 60 * found.period, 200) == 60 * found.period
+    assert exact_count(outside.real, outside.imag, 600 * found.period, 200) < 600 * found.period  # necks are slow
 
 
 @pytest.mark.parametrize("depth", [8, 30, 300])
