@@ -47,6 +47,7 @@ def test_the_image_locks_every_dependency_within_its_range():
     lines = (ROOT / "deploy/constraints.txt").read_text("utf-8").splitlines()
     pins = dict(line.split("==") for line in lines if not line.startswith("#"))
     project = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))
-    for wanted in map(Requirement, [*project["build-system"]["requires"], *project["project"]["dependencies"]]):
+    installed = [*project["project"]["dependencies"], *project["project"]["optional-dependencies"]["exr"]]
+    for wanted in map(Requirement, [*project["build-system"]["requires"], *installed]):
         pin = pins.get(canonicalize_name(wanted.name))
         assert pin and pin in wanted.specifier, f"{wanted} is locked at {pin}; run scripts/lock"
