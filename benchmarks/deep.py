@@ -67,12 +67,14 @@ def measure(service: Service, name: str, size: str, value: str, repeats: int) ->
             file.unlink()
         cold.append(render(service.client, request))
     warm = [render(service.client, request) for _ in range(repeats)]
+    pngs = [render(service.client, request | {"value": "color", "format": "png"}) for _ in range(repeats)]
     return {
         "limit": cold[0].limit,
         "coldMs": statistics.median(each.total_ms for each in cold),
         "orbitMs": statistics.median(each.orbit_ms for each in cold),
         "warmMs": statistics.median(each.total_ms for each in warm),
         "kernelMs": statistics.median(each.kernel_ms for each in warm),
+        "pngExtraMs": statistics.median(each.total_ms - each.kernel_ms for each in pngs),
     }
 
 
@@ -88,11 +90,11 @@ def print_results(results: list[dict[str, Any]], size: str) -> None:
 
     rows = []
     for result in results:
-        times = [result["warmMs"]]
+        times = [result["warmMs"], result["pngExtraMs"]]
         times += [side.get(phase) for phase in PHASES for side in (result, *map(result.get, others(phase)))]
         rows.append((result["place"], f"{result['limit']:,}", *("" if ms is None else f"{ms:,.1f}" for ms in times)))
     heads = [head for phase, title in PHASES.items() for head in (title, *(f"the {who}'s" for who in others(phase)))]
-    print_table((f"{size}, ms", "Limit", "Warm", *heads), rows)
+    print_table((f"{size}, ms", "Limit", "Warm", "A PNG, less its kernels", *heads), rows)
     for phase, title in PHASES.items():
         for other in others(phase):
             ratios = [each[other][phase] / each[phase] for each in results if phase in each[other] and each[phase]]
