@@ -30,7 +30,6 @@ _FILTER_REACH = 4  # pixels
 _RIM_FILTERS = "LANCZOS", "BICUBIC", "BICUBIC"
 _STAGE_FILTERS = "SINC", "BICUBIC", "BICUBIC"
 _FRAME_FILTERS = "LANCZOS", "BILINEAR", "BILINEAR"
-_STAGE_THREADS = 4  # each stage needs the one before, so on many cores all else would wait for them
 _SHUDDER = 0.05  # of a frame's motion, which its scale may be off by
 
 
@@ -70,7 +69,7 @@ class Geometry:
             for index, (plane, inner) in enumerate(zip(planes, keyframe, strict=True)):
                 _fade_into(plane, inner, self._seen.plane(index))
             yield Stage(number, keyframe, planes)
-            keyframe = _all_resized(planes, self.size, _STAGE_FILTERS, _STAGE_THREADS)
+            keyframe = _all_resized(planes, self.size, _STAGE_FILTERS)
 
     def frame(self, stage: Stage, pose: Pose, stride: float) -> VideoFrame:
         """`stride` is how many doublings away the next frame is."""
@@ -86,8 +85,8 @@ class Geometry:
         return frame
 
 
-def _all_resized(planes: Planes, size: Size, filters: tuple[str, ...], threads: int = 1) -> Planes:
-    return [resized(plane, size.plane(index), filters[index], threads) for index, plane in enumerate(planes)]
+def _all_resized(planes: Planes, size: Size, filters: tuple[str, ...]) -> Planes:
+    return [resized(plane, size.plane(index), filters[index]) for index, plane in enumerate(planes)]
 
 
 def _fade_into(stage: Plane, keyframe: Plane, seen: Size) -> None:

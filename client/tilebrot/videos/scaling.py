@@ -67,9 +67,9 @@ def middle(plane: Plane, size: Size) -> Plane:
     return plane[top : top + size.rows, left : left + size.columns]
 
 
-def resized(plane: Plane, size: Size, interpolation: str, threads: int = 1) -> Plane:
+def resized(plane: Plane, size: Size, interpolation: str) -> Plane:
     frame = VideoFrame.from_numpy_buffer(plane, "gray")
-    return planes_of(frame.reformat(size.columns, size.rows, interpolation=interpolation, threads=threads))[0]
+    return planes_of(frame.reformat(size.columns, size.rows, interpolation=interpolation, threads=1))[0]
 
 
 def shrunk(plane: Plane, scale: float, size: Size, tolerance: float, interpolation: str) -> Plane:
