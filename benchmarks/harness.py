@@ -40,6 +40,7 @@ def best_device() -> Device:
 def tilebrot(**settings: object) -> Iterator[Server]:
     """With the settings given, then those of the environment, then the defaults."""
     inherited = {name[9:].lower(): value for name, value in os.environ.items() if name.startswith("TILEBROT_")}
+    inherited.pop("log_level", None)  # the service is known to be ready by a line of its log
     with tempfile.TemporaryDirectory() as folder:
         server = Server(Path(folder, "log"), **{"processes": None} | inherited | settings).start()
         try:
