@@ -1,5 +1,10 @@
-import pytest
+import random
 
+import pytest
+from gmpy2 import mpq
+
+from tests.support.folds import Fractal, random_words
+from tilebrot_gpu.formulas.evaluate import evaluate
 from tilebrot_gpu.formulas.program import MANDELBROT, plain_power
 from tilebrot_gpu.formulas.text import read_formula, tidy_formula
 
@@ -20,6 +25,14 @@ def test_spellings_of_one_formula_are_one_program():
     assert read_formula("sqr, mandelbrot", 2) == MANDELBROT
     assert read_formula("store sqr sqr mul", 2) == plain_power(5)
     assert read_formula("burning-ship, absx absy sqr", 2) == read_formula("burning-ship", 2)
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_a_step_is_evaluated_as_its_words_say(seed):
+    chance = random.Random(seed)
+    fractal, z = Fractal(random_words(chance, 1), julia=(0, 0)), complex(chance.uniform(-1, 1), chance.uniform(-1, 1))
+    expected = complex(*map(float, fractal.value_after((mpq(z.real), mpq(z.imag)), 1, 200)))
+    assert evaluate(fractal.formula.program.steps[0], z) == pytest.approx(expected, rel=1e-12)
 
 
 def test_each_step_has_its_own_degree():

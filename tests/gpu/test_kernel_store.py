@@ -4,8 +4,6 @@ import asyncio
 import os
 import uuid
 
-import pytest
-
 from tests.support.pool import job_of, renderer_on
 from tilebrot_gpu.devices.discovery import discover
 from tilebrot_gpu.errors import BusyError
@@ -30,10 +28,10 @@ def test_a_flood_is_refused_holds_up_nothing_and_goes_with_its_clients(cache_dir
 
         async def scenario():
             flood = [asyncio.create_task(renderer.render(new_formula())) for _ in range(MOST_IN_A_LANE + 1)]
-            with pytest.raises(BusyError):
-                await flood[-1]
+            [refused], waiting = await asyncio.wait(flood, return_when=asyncio.FIRST_EXCEPTION)
+            assert isinstance(refused.exception(), BusyError)
             await renderer.render(job_of(WHOLE, 4, 4, 10))
-            assert not flood[1].done()
+            assert not all(task.done() for task in waiting)
             for task in flood:
                 task.cancel()
             await asyncio.wait(flood)

@@ -60,7 +60,7 @@ def test_every_process_finds_the_outcomes_and_only_for_the_same_geometry(several
 
 def test_outcomes_stay_within_the_budget_and_the_oldest_are_made_again(several):
     def get(radius, **look):
-        fields = SIEGEL | {"tileSize": 256, "maxIterations": 3000, "escapeRadius": radius}
+        fields = SIEGEL | {"tileSize": 256, "escapeRadius": radius}
         return several.client.get(f"{SHALLOW}.png", params=fields | look)
 
     first = get(10)
