@@ -8,7 +8,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from tests.support.deep import assert_exact
+from tests.support.deep import assert_exact, region
+from tests.support.devices import AS_GPU
 from tests.support.pool import Renderer, endless, job_of
 from tilebrot_gpu.devices.discovery import discover
 from tilebrot_gpu.devices.verdicts import Verdicts
@@ -81,6 +82,16 @@ def test_a_request_moves_on_from_a_device_that_fails_its_check(start):
     assert len(renderer.pool.roster.devices) == 2
     assert_exact(renderer, DEEP, 1000)
     assert renderer.pool.roster.devices == [SOUND]
+
+
+def test_no_process_draws_from_the_orbits_of_a_faulty_helper(start, caplog):
+    """The device passed its checks before, with orbits of its own. Both pools start before the fault is known."""
+    drawer, helper = AS_GPU, faulty("drops-limbs")._replace(type="cpu", driver=f"untried {uuid.uuid4()}")
+    assert_exact(start(drawer), DEEP, 1000)
+    for renderer in [start(drawer, helper), start(drawer, helper)]:
+        assert_exact(renderer, region(*SCENES["deep"][1:3], "1e-29"), 1000, values=("count", "distance"))
+        assert renderer.pool.roster.devices[0] == drawer
+    assert caplog.text.count("Left out drops-limbs as a maker of reference orbits") == 2
 
 
 def test_a_late_crash_fails_one_request_and_changes_no_other(start):

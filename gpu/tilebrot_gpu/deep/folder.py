@@ -62,11 +62,12 @@ class _Usage:
 class Folder:
     """Hold `mutex()` to take, put back or reserve for an orbit, and to save one that others may know of."""
 
-    def __init__(self, path: Path, budget: int) -> None:
+    def __init__(self, path: Path, budget: int, maker: str) -> None:
+        """Orbits of another `maker`, which may be a faulty driver, count against the budget but are never used."""
         self.path, self.budget = path, budget
         self._threads = threading.Lock()
         self._processes = FileLock(path / ".lock", poll_interval=0.001, thread_local=False)
-        self._version = renderer_version()
+        self._version = f"{renderer_version()} {maker}"
         self._files: list[str] = []  # when they were last listed
         self._seeds: dict[str, tuple[complex, Need]] = {}
         self._sizes: dict[str, int] = {}

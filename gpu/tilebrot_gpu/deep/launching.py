@@ -45,6 +45,7 @@ class OrbitDevice:
         platform = next(platform for platform in cl.get_platforms() if platform.name == device.platform)
         handle = platform.get_devices()[device.position]
         self._context = cl.Context([handle])
+        self.fingerprint = device.fingerprint
         self.on_cpu = device.vectorized
         self.limbs_in_doubles = self.on_cpu and device.doubles
         truly_cpu = bool(handle.type & cl.device_type.CPU)  # even where a test has it stand in for a GPU

@@ -14,6 +14,7 @@ from gmpy2 import mpc
 from isal.isal_zlib import crc32
 from numpy.typing import NDArray
 
+from tilebrot_gpu.deep.device import orbit_device
 from tilebrot_gpu.deep.folder import Folder, Record, remove
 from tilebrot_gpu.deep.growth import Growth
 from tilebrot_gpu.deep.need import Family, Need, Offer
@@ -46,7 +47,7 @@ def rehearse() -> None:
 
 def obtain(path: Path, budget: int, need: Need) -> Work[tuple[Offer, bool]]:
     """An orbit that serves the need, and whether it had to be made."""
-    folder, begun = _folder(path, budget), None
+    folder, begun = _folder(path, budget, orbit_device().fingerprint), None
     # Most orbits take less time than locks do, so one that has no neighbour is begun before anyone is told of it.
     if not any(_may_serve(record, need) for record in folder.within_range(need)):
         begun = _Maker(folder, folder.new(need), need.iterations)

@@ -66,6 +66,10 @@ class References:
         if self._temporary:
             self._temporary.cleanup()
 
+    def forget(self) -> None:
+        """Once another device has taken over the making of orbits."""
+        self._recent.clear()
+
     async def get(self, view: View, rows: int, columns: int, formula: Formula, iterations: int) -> Reference:
         """Cancelling stops the orbit unless another request waits for it. What was done is kept."""
         need = Need.of(view, rows, columns, formula, iterations)

@@ -1,5 +1,6 @@
 """The machine's devices, their keys and the best of them. No OpenCL is loaded into the process that asks."""
 
+import hashlib
 import json
 import logging
 import re
@@ -48,6 +49,11 @@ class Device(NamedTuple):
     @property
     def model(self) -> tuple[str, str]:
         return self.platform, self.name
+
+    @property
+    def fingerprint(self) -> str:
+        """Of its model and its driver's version, which decide what it gets wrong."""
+        return hashlib.sha256(repr((self.model, self.driver)).encode()).hexdigest()[:16]
 
     @property
     def vectorized(self) -> bool:

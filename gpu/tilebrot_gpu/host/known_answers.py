@@ -31,7 +31,6 @@ MOVE, SMOOTH_ERROR = mpq(1, 100), 1e-4
 DISTANCE_ERROR = 0.02  # of the distance, or of a pixel if that is more
 NUDGE = mpq(1, 2**16)  # of a pixel, over which a slope is measured
 SPARE_BITS = 64
-DEEPER = mpq(1, 2**20)  # by so much that a view needs a new orbit
 
 
 class Scene(NamedTuple):
@@ -45,8 +44,8 @@ class Scene(NamedTuple):
     rows: int = 4
     columns: int = 16384
 
-    def job(self, deeper: bool) -> RenderJob:
-        pixel = mpq(self.pixel) * (DEEPER if deeper else 1)
+    def job(self) -> RenderJob:
+        pixel = mpq(self.pixel)
         view = View(mpq(self.re), mpq(self.im), pixel, pixel)
         strides = Strides(8 * self.columns, 8 * self.columns * self.rows)
         inside = np.float64(math.inf if self.value == "smooth" else 0).tobytes()
@@ -73,9 +72,9 @@ def check_for(job: RenderJob, deep: bool) -> str:
     return f"{kind}-distance" if job.derivative else kind
 
 
-async def fault_in(check: str, draw: Draw, deeper: bool = False) -> str | None:
+async def fault_in(check: str, draw: Draw) -> str | None:
     """What is wrong with the pictures that `draw` gives, if anything."""
-    job = SCENES[check].job(deeper)
+    job = SCENES[check].job()
     values = np.frombuffer(b"".join(await draw(job)), np.float64).reshape(job.rows, job.columns)
     wrong = await asyncio.to_thread(_wrong_pixel, job, values)
     return wrong or (await _fault_in_deflating(draw) if check == FIRST_CHECK else None)

@@ -38,7 +38,7 @@ class Pool:
         self._orbit_waits: dict[int, tuple[RenderJob, tuple[View, int, int, Formula, int]]] = {}
         self._orbit_process = OrbitProcess(unblemished(devices, options), options, observer)
         self.references = References(options, self._orbit_process, observer)
-        self.roster = Roster(self._workers, options, self._orbit_process, self.references.get)
+        self.roster = Roster(self._workers, options, self._orbit_process, self.references)
 
     async def start(self) -> None:
         try:

@@ -4,11 +4,11 @@ import asyncio
 import logging
 from collections.abc import Sequence
 
+from tilebrot_gpu.deep.references import References
 from tilebrot_gpu.devices.discovery import Device, device_by_key
 from tilebrot_gpu.devices.verdicts import ORBITS, PASSED, START, Verdicts
 from tilebrot_gpu.errors import DeviceError
 from tilebrot_gpu.host.known_answers import FIRST_CHECK, Draw, fault_in
-from tilebrot_gpu.host.matrix import GetReference
 from tilebrot_gpu.host.orbit_process import OrbitProcess
 from tilebrot_gpu.host.rendering import Rendering
 from tilebrot_gpu.host.worker_supervisor import WorkerSupervisor
@@ -20,9 +20,9 @@ log = logging.getLogger(__name__)
 
 class Roster:
     def __init__(
-        self, workers: Sequence[WorkerSupervisor], options: Options, orbits: OrbitProcess, get_reference: GetReference
+        self, workers: Sequence[WorkerSupervisor], options: Options, orbits: OrbitProcess, references: References
     ) -> None:
-        self._options, self._orbits, self._get_reference = options, orbits, get_reference
+        self._options, self._orbits, self._references = options, orbits, references
         self._checks: dict[tuple[WorkerSupervisor, str], asyncio.Task[None]] = {}
         self._turn = 0
         self._enrol(list(workers))
@@ -77,31 +77,39 @@ class Roster:
         verdicts.forget(self._options.arithmetic, START)
         if afresh:
             verdicts.forget(self._options.arithmetic, ORBITS)
-        elif known := verdicts.get(arithmetic, check):
+        elif known := verdicts.get(arithmetic, self._name_of(check)):
             return known
 
         async def draw(job: RenderJob) -> list[bytes]:
-            return await Rendering(job, worker, arithmetic, self._get_reference).run(bytes)
+            return await Rendering(job, worker, arithmetic, self._references.get).run(bytes)
 
         helper = self._orbits.device
         verdict, lasting = await _attempt(check, draw)
         if verdict != PASSED and check.startswith("deep") and helper != worker.device:
             # The fault may lie with the device that computed the orbit.
-            await self._orbits.choose([worker.device])
-            blame, (verdict, lasting) = verdict, await _attempt(check, draw, deeper=True)
+            await self._make_orbits_on(worker.device)
+            blame, (verdict, lasting) = verdict, await _attempt(check, draw)
             if verdict == PASSED:
                 log.error("Left out %s as a maker of reference orbits: %s", helper.key, blame)
                 Verdicts(helper, self._options).put(self._options.arithmetic, ORBITS, blame)
             else:
-                await self._orbits.choose([helper])
+                await self._make_orbits_on(helper)
         if lasting:
-            verdicts.put(arithmetic, check, verdict)
+            verdicts.put(arithmetic, self._name_of(check), verdict)
         return verdict
 
     async def close(self) -> None:
         for task in self._checks.values():
             task.cancel()
         await asyncio.gather(*self._checks.values(), return_exceptions=True)
+
+    def _name_of(self, check: str) -> str:
+        """A deep verdict holds only for orbits from the same driver."""
+        return f"{check}-{self._orbits.device.fingerprint}" if check.startswith("deep") else check
+
+    async def _make_orbits_on(self, device: Device) -> None:
+        await self._orbits.choose([device])
+        self._references.forget()
 
     async def _check(self, worker: WorkerSupervisor, check: str) -> None:
         verdict = await self.verdict(worker, check)
@@ -122,10 +130,10 @@ class Roster:
         return worker in self.workers and len(self.workers) > 1 and worker.device.key not in self._options.named_devices
 
 
-async def _attempt(check: str, draw: Draw, deeper: bool = False) -> tuple[str, bool]:
+async def _attempt(check: str, draw: Draw) -> tuple[str, bool]:
     """The verdict, and whether it will last. A check that could not be run may only have lacked memory."""
     try:
-        wrong = await fault_in(check, draw, deeper)
+        wrong = await fault_in(check, draw)
     except DeviceError as error:
         return f"it could not run the {check} check: {error}", False
     return f"it failed the {check} check: {wrong}" if wrong else PASSED, True

@@ -4,6 +4,8 @@ import os
 import signal
 from pathlib import Path
 
+import numpy as np
+
 from tilebrot_gpu.devices import drivers
 
 use_sound_driver = drivers.use
@@ -12,7 +14,8 @@ LATE_CRASH_LIMIT = 2**31 - 2
 
 def use_faulty_driver(*arguments):
     use_sound_driver(*arguments)
-    from tilebrot_gpu.worker import compiler, engine, launcher, task  # only now may OpenCL be loaded
+    from tilebrot_gpu.deep import launching, limbs  # only now may OpenCL be loaded
+    from tilebrot_gpu.worker import compiler, engine, launcher, task
 
     start, assemble, launch = engine.Engine.__init__, compiler.assemble, launcher.Launcher.run
 
@@ -46,7 +49,15 @@ def use_faulty_driver(*arguments):
             signal.raise_signal(signal.SIGKILL)
         return launch(self, tasks)
 
+    start_orbits, split = launching.OrbitDevice.__init__, limbs.Limbs.split
+
+    def start_faulty_orbits(self, device, build):
+        if device.key == "drops-limbs":
+            limbs.Limbs.split = lambda self, numbers: split(self, numbers) * (np.arange(self.length) < 3)
+        start_orbits(self, device, build)
+
     engine.Engine.__init__, launcher.Launcher.run = start_faulty, launch_or_crash
+    launching.OrbitDevice.__init__ = start_faulty_orbits
 
 
 drivers.use = use_faulty_driver
