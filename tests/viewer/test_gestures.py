@@ -139,3 +139,16 @@ def test_the_slider_lifts_out_of_a_deep_place_and_sinks_back_into_it(calm, serve
     with calm.moving():
         slider.fill("100")
     assert (calm.link["re"], calm.span * 2**98) == (deep["re"], pytest.approx(1))
+
+
+@pytest.mark.parametrize("milliseconds", [100, 400])  # before and after the point's card opens
+def test_a_click_from_before_the_julia_preview_picks_no_set(calm, server, milliseconds):
+    clock = calm.open(server.url, **START).settle().page.clock
+    clock.install(time=0)
+    clock.pause_at(3600)
+    calm.page.mouse.click(200, 300)
+    clock.run_for(milliseconds)
+    calm.page.keyboard.press("j")
+    clock.run_for(2000)
+    assert calm.page.get_by_role("complementary", name="Julia preview").is_visible()
+    assert "juliaRe" not in calm.link

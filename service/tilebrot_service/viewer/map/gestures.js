@@ -88,6 +88,11 @@ export class Gestures {
     if (this.#gesture === "box") this.#gesture = "cancelled";
   }
 
+  /** Drops a tap that is still waiting to see whether it stays single. */
+  cancelTap() {
+    for (const timer of this.#firstTap?.timers ?? []) clearTimeout(timer);
+  }
+
   /** @param {WheelEvent} event */
   #wheel(event) {
     // Panels and dialogs scroll. All else that floats over the map lets the wheel through.
@@ -112,7 +117,7 @@ export class Gestures {
     this.#touches.set(event.pointerId, event);
     this.#trail = [event];
     this.#twist = 0;
-    for (const timer of this.#firstTap?.timers ?? []) clearTimeout(timer);
+    this.cancelTap();
     // A press that catches a gliding or flying picture is meant to stop it, and is no tap.
     const caught = camera.flying || camera.motion.value?.move?.pan;
     if (this.#touches.size === 2) this.#gesture = "pinch";

@@ -107,8 +107,16 @@ function isTyping({ target, key }) {
  */
 export function mountCommands(explorer, controls) {
   const commands = commandsFor(explorer, controls);
+
+  /** @param {() => void} command */
+  function run(command) {
+    // A waiting tap was meant for the view and the mode of before.
+    controls.gestures.cancelTap();
+    command();
+  }
+
   for (const button of document.querySelectorAll("[data-command]")) {
-    button.addEventListener("click", commands[button.getAttribute("data-command") ?? ""]);
+    button.addEventListener("click", () => run(commands[button.getAttribute("data-command") ?? ""]));
   }
   onUse("help-close", () => find("help", HTMLDialogElement).close());
   addEventListener("keydown", (event) => {
@@ -118,7 +126,7 @@ export function mountCommands(explorer, controls) {
     const shortcut = event.metaKey || ((event.ctrlKey || event.altKey) && !"[]".includes(event.key));
     if (!command || shortcut || isTyping(event)) return;
     event.preventDefault();
-    command();
+    run(command);
   });
 
   const showJuliaState = () => {
