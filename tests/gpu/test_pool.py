@@ -7,6 +7,7 @@ import pytest
 
 from tests.support.oracles import shallow_truth
 from tests.support.pool import endless, job_of, renderer_on
+from tests.support.server import PATIENCE
 from tilebrot_gpu.devices.discovery import discover
 from tilebrot_gpu.errors import RefusedError
 from tilebrot_gpu.host.pool import Pool
@@ -68,6 +69,24 @@ def test_cancelled_work_leaks_no_band(renderer):
         return await asyncio.gather(*(renderer.render(job) for _ in range(40)))
 
     assert len({smooth.tobytes() for smooth, _ in renderer.run(scenario())}) == 1
+
+
+def test_every_job_that_waits_for_an_orbit_has_progress_until_it_is_cancelled(cache_dir):
+    slow = {"re": "0.250000000000001", "im": "1e-49", "span": "1e-9000"}  # its orbit would take minutes
+    jobs = [job_of(slow, 2, 2, 10**7) for _ in range(300)]
+
+    async def scenario():
+        tasks = [asyncio.create_task(renderer.render(job)) for job in jobs]
+        async with asyncio.timeout(PATIENCE):
+            while any(renderer.pool.orbit_progress(job) is None for job in jobs):
+                assert not (await asyncio.wait(tasks, timeout=0.05))[0]
+        for task in tasks:
+            task.cancel()
+        await asyncio.wait(tasks)
+
+    with renderer_on(discover()[0], cache_dir) as renderer:
+        renderer.run(scenario())
+        assert all(renderer.pool.orbit_progress(job) is None for job in jobs)
 
 
 @pytest.mark.parametrize(("field", "wrong"), [("device", {"device": "none"}), ("localSize", {"local_size": (99, 999)})])

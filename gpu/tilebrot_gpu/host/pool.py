@@ -22,8 +22,6 @@ from tilebrot_gpu.job import BorderJob, Formula, RenderJob, Summary
 from tilebrot_gpu.options import Observer, Options
 from tilebrot_gpu.view import View
 
-REMEMBERED_WAITS = 256
-
 
 class Pool:
     """It takes whatever it is given; the service bounds that."""
@@ -35,7 +33,7 @@ class Pool:
         self._workers = [_supervisor(device, options, observer, seat) for device in devices]
         self._options = options
         # By the job's identity, since hashing a batch for each of its regions would take quadratic time.
-        self._orbit_waits: dict[int, tuple[RenderJob, tuple[View, int, int, Formula, int]]] = {}
+        self._orbit_waits: dict[int, list[tuple[View, int, int, Formula, int]]] = {}
         self._orbit_process = OrbitProcess(unblemished(devices, options), options, observer)
         self.references = References(options, self._orbit_process, observer)
         self.roster = Roster(self._workers, options, self._orbit_process, self.references)
@@ -89,8 +87,8 @@ class Pool:
         return await fill_border(job, worker)
 
     def orbit_progress(self, job: RenderJob) -> float | None:
-        """From 0 to 1, if the job waits for a reference orbit or was cancelled while it did."""
-        return self.references.progress(*kept[1]) if (kept := self._orbit_waits.get(id(job))) else None
+        """From 0 to 1, if the job waits for a reference orbit."""
+        return self.references.progress(*waits[-1]) if (waits := self._orbit_waits.get(id(job))) else None
 
     async def _reference(
         self,
@@ -103,13 +101,14 @@ class Pool:
         iterations: int,
     ) -> Reference:
         await self.roster.checked(worker, check_for(job, deep=True))
-        waits, wait = self._orbit_waits, (view, rows, columns, formula, iterations)
-        waits[id(job)] = job, wait
-        if len(waits) > REMEMBERED_WAITS:
-            del waits[next(iter(waits))]
-        reference = await self.references.get(*wait)
-        waits.pop(id(job), None)
-        return reference
+        waits, wait = self._orbit_waits.setdefault(id(job), []), (view, rows, columns, formula, iterations)
+        waits.append(wait)
+        try:
+            return await self.references.get(*wait)
+        finally:
+            waits.remove(wait)
+            if not waits:
+                del self._orbit_waits[id(job)]
 
 
 def _supervisor(device: Device, options: Options, observer: Observer, seat: Seat | None) -> WorkerSupervisor:
