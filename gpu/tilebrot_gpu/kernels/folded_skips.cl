@@ -13,7 +13,7 @@ typedef struct {
     float4 figures;
 } Stretch;
 
-INLINE float log_of(coarse size) { return rough_log2(as_int((float)size)) + 0.09f; } // rounded up
+INLINE float log_of(coarse size) { return rough_log2(as_int((float)size)) + ROUGH_LOG_ERROR; } // rounded up
 INLINE float log_norm(Matrix m)
 {
     return 0.5f * log_of(coarse_norm(complex_rounded(m.of_one)) + coarse_norm(complex_rounded(m.of_i))) + m.exponent;
@@ -83,8 +83,8 @@ INLINE Stretch one_step(global const FoldedPoint *point, int phase, float radius
 #define MEASURE(word) measure_word(word, point, &jet, &kept, &reach);
     WALK(MEASURE)
     Matrix gain = normal((Matrix){jet.right, jet.up, (degree - 1) * octave});
-    float room = radius * (1 - 0x1p-20f) - sqrt((float)coarse_norm(complex_rounded(plain_point(point + 1))));
-    float escape = room > 0 ? 0.09f - log_of(room) : NEVER;
+    float room = radius * (1 - FLOAT_DOUBT) - sqrt((float)coarse_norm(complex_rounded(plain_point(point + 1))));
+    float escape = room > 0 ? ROUGH_LOG_ERROR - log_of(room) : NEVER;
     // Against the linear term, the next is (degree - 1) |delta| / 2 |Z|, and |Z| is at least half of 2^octave.
     float4 figures = {log_of(degree - 1) - octave, -NEVER, fmax(reach, escape + log_norm(gain)), escape};
     return (Stretch){gain, {one, i, 0}, figures};
