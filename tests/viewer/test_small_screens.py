@@ -3,7 +3,6 @@
 import pytest
 from playwright.sync_api import expect
 
-from tests.support.server import wait_until
 from tests.viewer.browser import QUICK
 
 PHONE = {"has_touch": True, "is_mobile": True, "reduced_motion": "reduce"}
@@ -19,7 +18,7 @@ def test_the_points_card_and_the_julia_preview_are_whole_beside_a_panel(new_view
     viewer.press("Close the point")
     viewer.panel("Render")
     viewer.page.locator("#julia-button").dispatch_event("click")
-    wait_until(lambda: viewer.is_in_sight("#julia-preview"), 10)
+    assert viewer.is_in_sight("#julia-preview")
 
 
 def test_the_pin_stays_on_its_point_when_the_window_changes(calm, server):
